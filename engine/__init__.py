@@ -1,0 +1,21 @@
+"""Test an offer on few customers and learn whom to send it to."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from engine.campaign import Campaign
+    from engine.data.audience import Audience
+    from engine.data.reading import read_table
+    from engine.errors import InputError
+
+__all__ = ["Audience", "Campaign", "InputError", "read_table"]
+
+# Loaded on first use, so that the command line and worker processes start quickly.
+_HOMES = {"Audience": "data.audience", "Campaign": "campaign", "InputError": "errors", "read_table": "data.reading"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'engine' has no attribute {name!r}")
+    return getattr(import_module(f"engine.{_HOMES[name]}"), name)

@@ -1,0 +1,30 @@
+"""Who is tested next. Each strategy is a function `(pool, size, rng, **options) -> Choice` and one line here."""
+
+from dataclasses import dataclass
+
+from engine.acquisition.base import Weights
+from engine.models import MODELS
+from engine.registry import Method, look_up
+
+
+@dataclass(frozen=True)
+class Strategy(Method):
+    needs_draws: bool = True
+    weights: Weights | None = None  # its default weights, if it takes any
+
+
+STRATEGIES: dict[str, Strategy] = {
+    "optimal": Strategy("engine.acquisition.optimal:choose", "Most informative (recommended)", weights=(1, 0, 0)),
+    "random": Strategy("engine.acquisition.random:choose", "Random", needs_draws=False),
+}
+
+
+def mismatch(model: str, strategy: str) -> str | None:
+    """Why this model cannot run with this strategy, if it cannot."""
+    scorer, chooser = look_up(MODELS, model, "model"), look_up(STRATEGIES, strategy, "strategy")
+    if chooser.needs_draws and not scorer.draws:
+        return (
+            f"'{chooser.label}' needs to know how sure the model is, and '{scorer.label}' does not say. "
+            "Choose another model, or choose customers at random."
+        )
+    return None

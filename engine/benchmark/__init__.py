@@ -1,0 +1,1 @@
+"""Data sets, simulations and protocols for comparing methods."""

@@ -1,0 +1,1 @@
+"""Users' files in, an audience and outcomes out."""

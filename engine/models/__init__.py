@@ -1,0 +1,45 @@
+"""Uplift models. Each is a function `(audience, labels, seed, **options) -> Fit` and one line of `MODELS`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from engine.data.audience import Audience
+from engine.errors import InputError
+from engine.models.base import Fit, Labels, Pair
+from engine.registry import Method, look_up
+
+
+@dataclass(frozen=True)
+class Model(Method):
+    draws: bool = False
+
+
+MODELS: dict[str, Model] = {
+    "bayes": Model("engine.models.bayes:fit", "Bayesian (recommended)", draws=True),
+}
+
+
+def fit_model(
+    name: str, audience: Audience, labels: Labels, seed: int, options: Mapping[str, Any] | None = None
+) -> Fit:
+    model = look_up(MODELS, name, "model")
+    if not labels.usable:
+        raise InputError("There are too few results to learn from. Record at least two in each group first.")
+    if np.ptp(labels.outcome) == 0:
+        return _constant(float(labels.outcome[0]), model.draws)
+    return model.load(options)(audience, labels, seed)
+
+
+def _constant(outcome: float, has_draws: bool) -> Fit:
+    """Everyone did the same, so no model has anything to learn."""
+
+    def predict(rows: np.ndarray) -> Pair:
+        return np.full(len(rows), outcome), np.zeros(len(rows))
+
+    def draws(rows: np.ndarray) -> Pair:
+        return np.full((len(rows), 2), outcome), np.full((len(rows), 2), outcome)
+
+    return Fit(predict, draws if has_draws else None)

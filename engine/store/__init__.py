@@ -1,0 +1,1 @@
+"""The workspace on disk: campaigns, ledger, result cache and jobs."""
