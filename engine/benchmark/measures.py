@@ -1,0 +1,47 @@
+"""How good a prediction is, and how many labels a method saves."""
+
+import numpy as np
+import pandas as pd
+
+from engine.benchmark.dataset import Dataset
+from engine.evaluation.metrics import qini_area, uplift_at
+
+FLAT = -0.05  # a log-log slope above this lowers the error by under 4% for twice the labels
+
+
+def measure(data: Dataset, rows: np.ndarray, uplift: np.ndarray, per_arm: bool = False) -> dict[str, float]:
+    """up20, up40 and qini (x 1000) from the logged outcomes, or in a simulation from the true effects; and pehe."""
+    if data.treated is not None and data.probability is not None:
+        treated = data.treated[rows]
+        trial = uplift, treated, data.probability[rows], data.outcome(rows, treated)
+    else:
+        assert data.effect is not None
+        # A trial without noise that has every customer in both arms.
+        treated = np.repeat([False, True], len(rows))
+        trial = np.tile(uplift, 2), treated, np.full(len(treated), 0.5), treated * np.tile(data.effect[rows], 2)
+    return {
+        "up20": uplift_at(*trial, share=0.2, per_arm=per_arm),
+        "up40": uplift_at(*trial, share=0.4, per_arm=per_arm),
+        "qini": 1000 * qini_area(*trial),
+        "pehe": np.nan if data.effect is None else float(np.mean((uplift - data.effect[rows]) ** 2)),
+    }
+
+
+def effective_sample_size(method: pd.Series, reference: pd.Series, labels: int, first_wave: int = 0) -> float:
+    """The labels `method` needs to reach the PEHE that `reference` has with `labels`, as a share of those.
+
+    Each curve holds PEHE indexed by labels in all (repeats are fine) and is fitted log-log; a flat one gives NaN.
+    `first_wave` labels are left out of both counts.
+    """
+    (slope, level), (reference_slope, reference_level) = _power_law(method), _power_law(reference)
+    if not (slope < FLAT and reference_slope < FLAT):
+        return np.nan
+    needed = np.exp((reference_level + reference_slope * np.log(labels) - level) / slope)
+    return float(max(0, needed - first_wave) / (labels - first_wave))
+
+
+def _power_law(curve: pd.Series) -> np.ndarray:
+    curve = curve[curve > 0]
+    if curve.index.nunique() < 2:
+        return np.full(2, np.nan)
+    return np.polyfit(np.log(curve.index.to_numpy(float)), np.log(curve.to_numpy(float)), 1)
