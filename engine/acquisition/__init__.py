@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from engine.acquisition.base import Weights
+from engine.acquisition.umgnet import WEIGHTS as PAPER_WEIGHTS
 from engine.models import MODELS
 from engine.registry import Method, look_up
 
@@ -15,6 +16,13 @@ class Strategy(Method):
 
 STRATEGIES: dict[str, Strategy] = {
     "optimal": Strategy("engine.acquisition.optimal:choose", "Most informative (recommended)", weights=(1, 0, 0)),
+    "umgnet": Strategy("engine.acquisition.umgnet:choose", "UMGNet-AL", weights=PAPER_WEIGHTS),
+    "epsilon-greedy": Strategy(
+        "engine.acquisition.umgnet:choose", "UMGNet-AL or a random batch", {"epsilon": 0.5}, weights=PAPER_WEIGHTS
+    ),
+    "emcm": Strategy("engine.acquisition.emcm:choose", "B-EMCMITE"),
+    "uncertainty": Strategy("engine.acquisition.ranking:top", "Least certain effect", {"by": "spread"}),
+    "type-s": Strategy("engine.acquisition.ranking:top", "Least certain sign (Type-S)", {"by": "type_s"}),
     "random": Strategy("engine.acquisition.random:choose", "Random", needs_draws=False),
 }
 

@@ -17,8 +17,22 @@ class Model(Method):
     draws: bool = False
 
 
+NEURAL, LEARNER = "engine.models.neural.training:fit", "engine.models.baselines:learner"
 MODELS: dict[str, Model] = {
     "bayes": Model("engine.models.bayes:fit", "Bayesian (recommended)", draws=True),
+    "umgnet": Model(NEURAL, "UMGNet", draws=True),
+    "umgnet-ngcf": Model(NEURAL, "UMGNet with NGCF", {"encoder": "ngcf"}, draws=True),
+    "umgnet-lgc": Model(NEURAL, "UMGNet with LGC", {"encoder": "lgc"}, draws=True),
+    "umgnet-dr": Model(NEURAL, "UMGNet-DR", {"penalty": "treatment"}, draws=True),
+    "s-learner": Model(LEARNER, "S-learner", {"kind": "s"}),
+    "t-learner": Model(LEARNER, "T-learner", {"kind": "t"}),
+    "x-learner": Model(LEARNER, "X-learner", {"kind": "x"}),
+    "r-learner": Model(LEARNER, "R-learner", {"kind": "r"}),
+    "dr-learner": Model(LEARNER, "DR-learner", {"kind": "dr"}),
+    "uplift-tree": Model("engine.models.baselines:uplift_tree", "Uplift tree"),
+    "dragonnet": Model(NEURAL, "Dragonnet", {"encoder": "dense", "penalty": "targeted"}, draws=True),
+    "cfr": Model(NEURAL, "CFR", {"encoder": "dense", "penalty": "balance"}, draws=True),
+    "netdeconf": Model(NEURAL, "NetDeconf", {"encoder": "gcn"}, draws=True),
 }
 
 

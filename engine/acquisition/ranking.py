@@ -1,0 +1,19 @@
+"""Strategies that take the top of one ranking."""
+
+import numpy as np
+
+from engine.acquisition import random
+from engine.acquisition.base import Choice, Pool
+
+
+def best_first(score: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Positions from the highest score down. Ties fall at random, never by place in the file."""
+    shuffled = rng.permutation(len(score))
+    return shuffled[np.argsort(-score[shuffled], kind="stable")]
+
+
+def top(pool: Pool, size: int, rng: np.random.Generator, by: str) -> Choice:
+    """The candidates highest in the field `by` of the scores."""
+    if pool.scores is None:
+        return random.choose(pool, size, rng)
+    return Choice(pool.candidates[best_first(getattr(pool.scores, by)[pool.candidates], rng)[:size]])

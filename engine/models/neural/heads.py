@@ -1,0 +1,35 @@
+"""The outcome heads that every encoder feeds, with their dropout."""
+
+import torch
+from torch import Tensor, nn
+
+HIDDEN = 32
+KEPT = 154 / 256  # dropout of 0.4, to the nearest value that a random byte can give
+
+
+def dropout_mask(rows: int, width: int, generator: torch.Generator) -> Tensor:
+    """One random number yields eight entries, several times faster than a Bernoulli draw for each."""
+    bits = torch.empty(rows, width // 8, dtype=torch.int64, device=generator.device)
+    return bits.random_(-(2**63), None, generator=generator).view(torch.uint8).lt_(int(256 * KEPT)).float().div_(KEPT)
+
+
+class Heads(nn.Module):
+    """One hidden layer and one output for each arm, stored side by side so that both take one product."""
+
+    def __init__(self, inputs: int, paper: bool) -> None:
+        super().__init__()
+        self.hidden, self.output = nn.Linear(inputs, 2 * HIDDEN), nn.Linear(2 * HIDDEN, 2)
+        arms = torch.eye(2) if paper else torch.tensor([[1, -0.5], [1, 0.5]])
+        self.register_buffer("wiring", torch.eye(2).repeat_interleave(HIDDEN, 1))
+        self.register_buffer("arms", arms)
+
+    def forward(self, encoded: Tensor, masks: tuple[Tensor, Tensor] | None = None) -> Tensor:
+        """Customers x (without, with the offer). Masks have a row for each customer, or one row for them all."""
+        first, second = self.hidden.weight, self.output.weight * self.wiring
+        if masks and len(masks[0]) == 1:
+            first, second, masks = first * masks[0], second * masks[1], None
+        hidden = torch.addmm(self.hidden.bias, encoded * masks[0] if masks else encoded, first.T).relu_()
+        return torch.addmm(self.arms @ self.output.bias, hidden * masks[1] if masks else hidden, (self.arms @ second).T)
+
+    def masks(self, rows: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        return dropout_mask(rows, self.hidden.in_features, generator), dropout_mask(rows, 2 * HIDDEN, generator)
