@@ -17,6 +17,7 @@ class Dataset:
     treated: np.ndarray | None = None  # a trial's logged arms
     probability: np.ndarray | None = None  # and each customer's chance of the offer
     test_share: float = 0.5  # put aside before anyone is chosen
+    round: np.ndarray | None = None  # of a trial that ran in several, each with its own base rate
 
     def __len__(self) -> int:
         return len(self.audience)

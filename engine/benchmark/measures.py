@@ -6,6 +6,8 @@ import pandas as pd
 from engine.benchmark.dataset import Dataset
 from engine.evaluation.metrics import qini_area, uplift_at
 
+RANKING = ("up20", "up40", "qini")
+PARTS = 10
 FLAT = -0.05  # a log-log slope above this lowers the error by under 4% for twice the labels
 
 
@@ -14,17 +16,25 @@ def measure(data: Dataset, rows: np.ndarray, uplift: np.ndarray, per_arm: bool =
     if data.treated is not None and data.probability is not None:
         treated = data.treated[rows]
         trial = uplift, treated, data.probability[rows], data.outcome(rows, treated)
+        number = None if data.round is None else data.round[rows]
     else:
         assert data.effect is not None
         # A trial without noise that has every customer in both arms.
-        treated = np.repeat([False, True], len(rows))
+        treated, number = np.repeat([False, True], len(rows)), None
         trial = np.tile(uplift, 2), treated, np.full(len(treated), 0.5), treated * np.tile(data.effect[rows], 2)
     return {
-        "up20": uplift_at(*trial, share=0.2, per_arm=per_arm),
-        "up40": uplift_at(*trial, share=0.4, per_arm=per_arm),
-        "qini": 1000 * qini_area(*trial),
+        "up20": uplift_at(*trial, number, share=0.2, per_arm=per_arm),
+        "up40": uplift_at(*trial, number, share=0.4, per_arm=per_arm),
+        "qini": 1000 * qini_area(*trial, number),
         "pehe": np.nan if data.effect is None else float(np.mean((uplift - data.effect[rows]) ** 2)),
     }
+
+
+def measure_parts(data: Dataset, rows: np.ndarray, uplift: np.ndarray, per_arm: bool = False) -> pd.DataFrame:
+    """The ranking measures on fixed parts of a trial's customers. Their spread gives its own sampling error."""
+    part = rows % PARTS
+    found = {k: measure(data, rows[part == k], uplift[part == k], per_arm) for k in np.unique(part)}
+    return pd.DataFrame(found, index=RANKING, columns=range(PARTS), dtype=float).T
 
 
 def effective_sample_size(method: pd.Series, reference: pd.Series, labels: int, first_wave: int = 0) -> float:

@@ -1,6 +1,6 @@
 """How a method gets its labels, and on whom it is then scored. Batches come from a live campaign's `plan_round`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from time import perf_counter
@@ -125,6 +125,8 @@ class Experiment:
     def _labels(self, rows: np.ndarray, treated: np.ndarray, probability: np.ndarray, number: np.ndarray) -> Labels:
         if self.data.probability is not None:
             probability = self.data.probability[rows]
+        if self.data.round is not None:
+            number = self.data.round[rows]
         return Labels(rows, treated, probability, self.data.outcome(rows, treated), number)
 
     def _score(self, fit: Fit) -> Scores:
@@ -132,5 +134,5 @@ class Experiment:
 
     def _finish(self, labels: Labels, test: np.ndarray, started: float) -> Run:
         fit = self.fit(self.data.audience, labels, self.seed)
-        uplift = np.concatenate([fit.predict(test[start : start + CHUNK])[1] for start in range(0, len(test), CHUNK)])
+        uplift = np.concatenate([fit.predict(rows)[1] for rows in np.array_split(test, len(test) // CHUNK + 1)])
         return Run(labels, fit, test, uplift, perf_counter() - started)

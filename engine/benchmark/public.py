@@ -17,13 +17,13 @@ def ihdp(folder: Path, replication: int) -> Dataset:
     return Dataset(Audience.from_arrays(table[:, 5:]), outcomes, offered - without, test_share=0.25)
 
 
-def hillstrom(folder: Path, offer: str = "Womens E-Mail", outcome: str = "visit") -> Dataset:
+def hillstrom(folder: Path, offer: str = "Womens E-Mail") -> Dataset:
     """One of the two e-mails against none."""
     kinds = dict.fromkeys(["history_segment", "zip_code", "channel"], "category")
-    table = pd.read_csv(min(folder.glob("hillstrom.csv*")), dtype=kinds)  # the download stays gzipped
+    table = pd.read_csv(folder / "hillstrom.csv", dtype=kinds)
     table = table[table["segment"].isin([offer, "No E-Mail"])]
     features = table.drop(columns=["segment", "visit", "conversion", "spend"])
-    return Dataset.trial(_audience(features), table["segment"] == offer, table[outcome])
+    return Dataset.trial(_audience(features), table["segment"] == offer, table["visit"])
 
 
 def starbucks(folder: Path) -> Dataset:

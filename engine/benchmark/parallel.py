@@ -1,0 +1,43 @@
+"""Tasks through joblib, on this machine's processes or a Dask cluster. A task that kills its process fails alone."""
+
+from collections.abc import Iterator
+from concurrent.futures.process import BrokenProcessPool
+
+from joblib import Parallel, cpu_count, delayed, parallel_config
+
+from engine.benchmark.grid import Cell
+from engine.benchmark.tasks import Result, Task, compute
+
+MAX_WORKERS = 8  # by default; each may hold torch and a copy of the data
+DIED = {"error": "Its process died, most likely for lack of memory. Try fewer workers or a smaller budget."}
+
+Results = dict[Cell, Result]
+
+
+def default_workers() -> int:
+    return min(cpu_count(), MAX_WORKERS)
+
+
+def run_locally(tasks: list[Task], workers: int) -> Iterator[Results]:
+    """Results as they come. One worker means this process."""
+    left = {task.cells[0]: task for task in tasks}
+    while left:
+        try:
+            for results in _processes(list(left.values()), workers):
+                del left[next(iter(results))]
+                yield results
+        except BrokenProcessPool:
+            # The pool does not say whose fault it was. Tasks start in order, so try the earliest ones singly.
+            for first in list(left)[:workers]:
+                task = left.pop(first)
+                try:
+                    yield from _processes([task], workers)
+                except BrokenProcessPool:
+                    yield dict.fromkeys(task.cells, DIED)
+
+
+def _processes(tasks: list[Task], workers: int) -> Iterator[Results]:
+    with parallel_config("loky", inner_max_num_threads=1):
+        # Shared memory would write customers' data to a temporary folder, and make it read-only.
+        pool = Parallel(workers, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+    return pool(delayed(compute)(task) for task in tasks)

@@ -1,0 +1,143 @@
+"""A benchmark in a workspace: what is cached, what is left, and computing it. Only this process writes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from engine import progress
+from engine.acquisition import STRATEGIES
+from engine.benchmark.catalogue import Catalogue, Prepared
+from engine.benchmark.grid import Cell, Grid, cells
+from engine.benchmark.parallel import Results, default_workers, run_locally
+from engine.benchmark.tasks import Result, Task, failure, fits, group
+from engine.errors import InputError
+from engine.models import MODELS
+from engine.store import cache
+from engine.store.workspace import Workspace, as_workspace
+
+VERSION = 1  # of the protocols and measures; raise it when results change
+COLUMNS = ["labels", "up20", "up40", "qini", "pehe", "seconds", "parts", "error"]
+START_UP = 5  # seconds for workers to load their libraries
+# Seconds for a unit of `_work` until this machine has been timed; other models get GUESS.
+PACE, GUESS = {"bayes": 0.5, "bart": 15, "cevae": 10}, 0.7
+
+
+class Benchmark:
+    def __init__(self, workspace: Workspace | str | Path, grids: Sequence[Grid]) -> None:
+        self.workspace = as_workspace(workspace)
+        self.catalogue = Catalogue(self.workspace)
+        self.cells = cells(grids)
+        self.data = list(dict.fromkeys(cell.data for cell in self.cells))
+        self._read()
+
+    def results(self) -> pd.DataFrame:
+        """One row a cell, whose `state` is done, failed or waiting."""
+        rows = [vars(cell) | (result or {}) | {"state": _state(result)} for cell, result in self._results.items()]
+        frame = pd.DataFrame(rows, columns=[*vars(self.cells[0]), "state", *COLUMNS])
+        return frame.astype(dict.fromkeys(COLUMNS[:-2], float))
+
+    @property
+    def left(self) -> list[Cell]:
+        """Failed cells too: running again retries them."""
+        return [cell for cell, result in self._results.items() if _state(result) != "done"]
+
+    def estimate(self, workers: int | None = None) -> float:
+        """Roughly how many seconds the cells left will take, downloads aside."""
+        left = self.left
+        pace = {pair: self._pace(*pair) for pair in {(cell.model, cell.data) for cell in left}}
+        seconds = [sum(self._work(cell) * pace[cell.model, cell.data] for cell in task) for task in group(left)]
+        return START_UP + max(*seconds, sum(seconds) / (workers or default_workers())) if left else 0
+
+    def download(self) -> None:
+        missing = [files for files in self.catalogue.missing(self.data) if files.addresses]
+        for done, files in enumerate(missing):
+            with progress.stage(done / len(missing), (done + 1) / len(missing), f"Downloading {files.folder}"):
+                files.download(self.catalogue.downloads)
+        self._read()
+
+    def run(self, workers: int | None = None, scheduler: str | None = None) -> None:
+        """Compute the cells left, keeping each as it ends, so that a stopped run resumes where it was."""
+        if workers is not None and workers < 1:
+            raise InputError("Use at least one worker.")
+        data = self._prepare()
+        tasks = [Task(cells, data[cells[0].data]) for cells in group(self.left) if cells[0].data in data]
+        total, done = sum(len(task.cells) for task in tasks), 0
+        if not tasks:
+            return
+        if scheduler:
+            from engine.benchmark.cluster import run_on_cluster
+
+            stream = run_on_cluster(tasks, scheduler)
+        else:
+            stream = run_locally(tasks, workers or default_workers())
+        while True:
+            with progress.stage(done / total, done / total, f"{done:,} of {total:,} runs done"):
+                results = next(stream, None)
+            if results is None:
+                break
+            self._keep(results)
+            done += len(results)
+
+    def _prepare(self) -> dict[str, Prepared]:
+        left, data = self.left, {}
+        for name in dict.fromkeys(cell.data for cell in left):
+            try:
+                with progress.stage(0, 1, "Reading the data"):
+                    data[name] = self.catalogue.prepare(name)
+            except Exception as error:  # the other data sets still run
+                self._keep({cell: failure(error) for cell in left if cell.data == name})
+        return data
+
+    def _read(self) -> None:
+        prints = {name: self.catalogue.fingerprint(name) for name in self.data}
+        self._keys = {cell: cache.key(VERSION, vars(cell), prints[cell.data], _methods(cell)) for cell in self.cells}
+        self._results: dict[Cell, Result | None] = {
+            cell: cache.get(self.workspace, key) for cell, key in self._keys.items()
+        }
+
+    def _keep(self, results: Results) -> None:
+        first = next(iter(results))
+        campaign = self.catalogue.experiments.get(first.data)
+        owner = campaign.id if campaign else None
+        timed = {cell: result for cell, result in results.items() if "seconds" in result}
+        with self.workspace.write():
+            for cell, result in results.items():
+                cache.put(self.workspace, self._keys[cell], result, owner)
+            if timed:
+                pace = sum(map(self._seconds, timed, timed.values())) / sum(map(self._work, timed))
+                for data in (first.data, None):
+                    cache.put(self.workspace, cache.key("pace", first.model, data), pace, owner)
+        self._results |= results
+
+    def _pace(self, model: str, data: str) -> float:
+        timed = (cache.get(self.workspace, cache.key("pace", model, name)) for name in (data, None))
+        return next(filter(None, timed), PACE.get(model, GUESS))
+
+    def _work(self, cell: Cell) -> float:
+        """A unit is one small fit."""
+        customers = self.catalogue.source(cell.data).customers
+        return fits(cell, customers) * (1 + cell.labels(customers) / 2000 + customers / 100_000)
+
+    def _seconds(self, cell: Cell, result: Result) -> float:
+        """What the cell itself took, from the seconds of one run."""
+        if cell.protocol == "folds":
+            return result["seconds"] * fits(cell, self.catalogue.source(cell.data).customers)
+        return result["seconds"] / (2 if result["labels"] > cell.first_wave > 0 else 1)
+
+
+def job(workspace: Workspace, grids: list[dict[str, Any]], preset: str | None, workers: int | None = None) -> None:
+    """What the page hands to its worker. `preset` only tells the page what to show after a reload."""
+    benchmark = Benchmark(workspace, [Grid(**grid) for grid in grids])
+    benchmark.download()
+    benchmark.run(workers)
+
+
+def _state(result: Result | None) -> str:
+    return "waiting" if result is None else "failed" if "error" in result else "done"
+
+
+def _methods(cell: Cell) -> list[object]:
+    methods = MODELS[cell.model], STRATEGIES[cell.strategy]
+    return [[method.target, dict(method.options), method.version] for method in methods]
