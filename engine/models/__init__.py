@@ -24,6 +24,7 @@ MODELS: dict[str, Model] = {
     "umgnet-ngcf": Model(NEURAL, "UMGNet with NGCF", {"encoder": "ngcf"}, draws=True),
     "umgnet-lgc": Model(NEURAL, "UMGNet with LGC", {"encoder": "lgc"}, draws=True),
     "umgnet-dr": Model(NEURAL, "UMGNet-DR", {"penalty": "treatment"}, draws=True),
+    "bart": Model("engine.models.bart:fit", "BART", draws=True),
     "s-learner": Model(LEARNER, "S-learner", {"kind": "s"}),
     "t-learner": Model(LEARNER, "T-learner", {"kind": "t"}),
     "x-learner": Model(LEARNER, "X-learner", {"kind": "x"}),
@@ -32,6 +33,7 @@ MODELS: dict[str, Model] = {
     "uplift-tree": Model("engine.models.baselines:uplift_tree", "Uplift tree"),
     "dragonnet": Model(NEURAL, "Dragonnet", {"encoder": "dense", "penalty": "targeted"}, draws=True),
     "cfr": Model(NEURAL, "CFR", {"encoder": "dense", "penalty": "balance"}, draws=True),
+    "cevae": Model("engine.models.neural.cevae:fit", "CEVAE"),
     "netdeconf": Model(NEURAL, "NetDeconf", {"encoder": "gcn"}, draws=True),
 }
 

@@ -1,5 +1,6 @@
 """What the papers' methods start from: columns, weights, outcomes, seeds and optional libraries."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -35,6 +36,7 @@ def library_seed(seed: int) -> int:
 
 @contextmanager
 def baselines_extra() -> Iterator[None]:
+    logging.getLogger("duecredit").disabled = True  # or importing CausalML logs an error that means nothing
     try:
         yield
     except ImportError as error:

@@ -25,6 +25,10 @@ class Encoder(nn.Module):
     def products(self) -> list[Tensor]:
         return []
 
+    def input_norms(self) -> Tensor:
+        """The size of the weights on each input column, summed. As a penalty it turns useless columns off."""
+        return self.project.weight.norm(dim=0).sum()
+
 
 class Dense(Encoder):
     """Three layers and no graph, for Dragonnet and CFR."""
@@ -46,6 +50,9 @@ class Bipartite(Encoder):
         super().__init__(graph)
         # The paper's products are one-hot, so their projection is the table itself.
         self.table = nn.Parameter(torch.empty(len(graph.buyers if graph.paper else graph.product_features.T), WIDTH))
+
+    def input_norms(self) -> Tensor:
+        return super().input_norms() + self.table.norm(dim=1).sum()
 
     def customer_nodes(self, batch: Batch) -> Tensor:
         return self.project(batch.x).relu_()

@@ -1,8 +1,9 @@
 """An audience's purchase graph as the networks use it, worked out once however many fits follow."""
 
+from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary, proxy
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -34,6 +35,8 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, block: Block, dense: Tensor) -> Tensor:
         context.block = block
+        if not block.matrix.nnz:
+            return dense.new_zeros(block.matrix.shape[0], dense.shape[1])
         # A weighted bag of table rows is a CSR product, by a kernel that is fast and repeatable on both devices.
         options = {"mode": "sum", "per_sample_weights": block.values, "include_last_offset": True}
         return embedding_bag(block.columns, dense.detach().contiguous(), block.starts, **options)
@@ -53,14 +56,15 @@ class Graph:
     """Edges weigh 1 / the customer's degree (`mean`), or 1 / the root of both degrees (`both`; `loops` adds one)."""
 
     def __init__(self, audience: Audience, weighting: str, paper: bool, device: torch.device) -> None:
-        self.audience, self.paper, self.device = proxy(audience), paper, device
+        self.width = columns(audience, slice(1), paper).shape[1]
+        # A shallow copy shares the arrays just computed, yet lets the audience, and this graph with it, be freed.
+        self.audience, self.paper, self.device = copy(audience), paper, device
         edges = audience.graph
         self.buyers = np.bincount(edges.indices, minlength=edges.shape[1])
         customer, product = np.repeat(audience.degree, audience.degree), self.buyers[edges.indices]
         loops = weighting == "loops"
         weights = 1 / customer if weighting == "mean" else ((customer + loops) * (product + loops)) ** -0.5
         self.matrix = sparse.csr_array((weights.astype(np.float32), edges.indices, edges.indptr), edges.shape)
-        self.width = columns(audience, slice(1), paper).shape[1]
 
     def tensor(self, values: np.ndarray) -> Tensor:
         return torch.as_tensor(np.ascontiguousarray(values, np.float32), device=self.device)

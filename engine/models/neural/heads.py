@@ -14,7 +14,11 @@ def dropout_mask(rows: int, width: int, generator: torch.Generator) -> Tensor:
 
 
 class Heads(nn.Module):
-    """One hidden layer and one output for each arm, stored side by side so that both take one product."""
+    """Two heads of one hidden layer, stored side by side so that both take one product.
+
+    In the paper each predicts an arm. Otherwise one predicts the mean of the arms and the other their difference,
+    so that weight decay shrinks the effect itself and the arms' errors cancel.
+    """
 
     def __init__(self, inputs: int, paper: bool) -> None:
         super().__init__()

@@ -15,7 +15,8 @@ from engine.models.neural.graph import Graph, graph_of
 from engine.models.neural.network import PENALTIES, Network, Targets
 
 FOLDS = 5  # one of which is held out to stop early
-RATE, DECAY = 0.01, 1e-4
+RATE, PAPER_DECAY = 0.01, 1e-4
+DECAY, SPARSITY = 2.0, 6.0  # as priors: against the log-likelihood of all the labels together
 
 
 @device_memory()
@@ -46,7 +47,7 @@ def fit(
         with progress.stage(member / members, (member + 1) / members):
             Trainer(network, labels, fold == member % (fold.max() + 1), seed + member).run(epochs, patience)
         networks.append(network.requires_grad_(False))
-    return _scorer(audience, graph, networks, labels, draws, seed)
+    return _scorer(graph, networks, labels, draws, seed)
 
 
 def _folds(labels: Labels, rng: np.random.Generator) -> np.ndarray:
@@ -66,7 +67,9 @@ class Trainer:
         )
         self.batches = graph.batch(labels.rows[~held_out]), graph.batch(labels.rows[held_out])
         self.network, self.generator = network, torch.Generator(graph.device).manual_seed(seed)
-        self.optimiser = torch.optim.Adam(network.parameters(), RATE, weight_decay=DECAY, fused=True)
+        prior = (1 if labels.binary else 2) / len(labels)
+        decay, self.sparsity = (PAPER_DECAY, 0) if graph.paper else (DECAY * prior, SPARSITY * prior)
+        self.optimiser = torch.optim.Adam(network.parameters(), RATE, weight_decay=decay, fused=True)
         self.best = [weights.detach().clone() for weights in network.parameters()]
         self.lowest = np.inf
 
@@ -89,7 +92,8 @@ class Trainer:
             self.lowest = error
             _copy(list(network.parameters()), self.best)
         self.optimiser.zero_grad()
-        network.loss(network.encoder(self.batches[0], products), self.taught, self.generator).backward()
+        loss = network.loss(network.encoder(self.batches[0], products), self.taught, self.generator)
+        (loss + self.sparsity * network.encoder.input_norms() if self.sparsity else loss).backward()
         self.optimiser.step()
         return improved
 
@@ -100,7 +104,7 @@ def _copy(sources: list[Tensor], targets: list[Tensor]) -> None:
         target.copy_(source)
 
 
-def _scorer(audience: Audience, graph: Graph, networks: list[Network], labels: Labels, count: int, seed: int) -> Fit:
+def _scorer(graph: Graph, networks: list[Network], labels: Labels, count: int, seed: int) -> Fit:
     _, centre, scale = standardised(labels)
     products = [network.encoder.products() for network in networks]
     # A draw drops the same units for every customer, so it is one function of them, however they are chunked.
@@ -117,7 +121,7 @@ def _scorer(audience: Audience, graph: Graph, networks: list[Network], labels: L
         return (centre + scale * torch.stack(passes).permute(2, 1, 0).contiguous()).cpu().numpy()
 
     @device_memory()
-    def predict(rows: np.ndarray, keep_alive: Audience = audience) -> Pair:
+    def predict(rows: np.ndarray) -> Pair:
         without, offered = outcomes(rows, dropout=False).mean(2)
         return without, offered - without
 
