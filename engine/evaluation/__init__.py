@@ -1,1 +1,1 @@
-"""Estimates, curves, profit and the verdict, from the ledger and held-out scores."""
+"""From tested customers to a decision: `assess` does the heavy work once, and `Evaluation` answers from it."""

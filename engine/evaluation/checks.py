@@ -1,0 +1,131 @@
+"""Whether the offer and the hold-out can be compared at all."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, ndtr
+
+from engine.data.audience import Audience
+from engine.errors import InputError
+from engine.evaluation.features import levels
+from engine.evaluation.leaks import leaking_features
+from engine.models.base import Labels
+
+REFUSAL = 1e-4  # the p-value below which a past campaign is not a trial, if the amount is material too
+MATERIAL = 0.005  # share of the arms' variance explained: chances that stray from one half by about 3.5 points
+WARNING = 1e-3
+ROWS = 60_000  # enough to see a material amount
+PURCHASES = "what they bought"
+
+
+def refuse_if_not_randomised(audience: Audience, labels: Labels) -> None:
+    """Refuse a past campaign whose arms the features predict, beyond the probabilities given with it."""
+    leaks = leaking_features(audience, labels)
+    labels = labels[np.random.default_rng(0).permutation(len(labels))[:ROWS]]
+    surprise, variance = _surprise(labels)
+    if not labels.usable or not variance.any():
+        return
+    columns = _columns(audience, labels.rows).drop(columns=list(leaks))
+    single = _imbalance(columns, surprise, variance)
+    x = audience.x[labels.rows][:, ~np.isin(audience.encoded.sources, list(leaks))]
+    x = np.column_stack([x, audience.embedding[labels.rows], np.log1p(audience.degree[labels.rows])])
+    standard = surprise / np.sqrt(variance.clip(1e-12))
+    tests = [*single[["p", "explained"]].to_numpy(), _linear(x, standard), _trees(x, standard)]
+    if any(p < REFUSAL / 3 and explained >= MATERIAL for p, explained in tests):
+        suspects = single.index[single["p"] < 0.05][:3]
+        clue = f" (above all {', '.join(map(repr, suspects))})" if len(suspects) else ""
+        raise InputError(
+            f"This campaign was not randomised: who got the offer can be told from the customers' details{clue}. "
+            "Comparing its groups would measure that choice rather than the offer. If the groups were drawn at random "
+            "with differing chances, add each customer's chance as a probability column. If a column was exported "
+            "after the send, leave it out."
+        )
+
+
+def design_checks(audience: Audience, labels: Labels) -> pd.DataFrame:
+    """Arm sizes and feature balance: `check`, `status` (ok, warning, or failed, which withholds a verdict), `text`."""
+    return pd.DataFrame([_arm_sizes(labels), _balance(audience, labels)], columns=["check", "status", "text"])
+
+
+def _arm_sizes(labels: Labels) -> tuple[str, str, str]:
+    chance = labels.probability
+    frame = pd.DataFrame({"got": labels.treated, "due": chance, "variance": chance * (1 - chance), "size": 1})
+    rounds = frame.groupby(labels.round).sum()
+    p = 2 * ndtr(-abs(rounds["got"] - rounds["due"]) / np.sqrt(rounds["variance"])) * len(rounds)
+    if not (p < WARNING).any():
+        got, due = labels.treated.sum(), chance.sum()
+        return "Group sizes", "ok", f"{got:,} customers with a result got the offer, and about {due:,.0f} should have."
+    live = p[(p.index > 0) & (p < WARNING)]
+    number = (live if len(live) else p).idxmin()
+    got, due, _, size = rounds.loc[number]
+    name, remedy = f"round {number}", "Results are probably missing for one group: upload them."
+    if number <= 0:
+        name, remedy = "a past campaign", "Check its probabilities, and that no rows were filtered out."
+    text = (
+        f"In {name}, {got:,.0f} of {size:,.0f} customers with a result got the offer, but about {due:,.0f} should have."
+    )
+    return "Group sizes", "failed" if number > 0 else "warning", f"{text} {remedy}"
+
+
+def _balance(audience: Audience, labels: Labels) -> tuple[str, str, str]:
+    labels = labels[np.arange(0, len(labels), 1 + len(labels) // (2 * ROWS))]
+    found = _imbalance(_columns(audience, labels.rows), *_surprise(labels))
+    uneven = found.index[found["p"] < WARNING][:3]
+    if not len(uneven):
+        return "Similar groups", "ok", "The offer and hold-out groups look alike, as a random split should."
+    text = f"The offer and hold-out groups differ by more than chance in {', '.join(map(repr, uneven))}."
+    return (
+        "Similar groups",
+        "warning",
+        f"{text} Check that the lists were sent as given and that no results are missing.",
+    )
+
+
+def _surprise(labels: Labels) -> tuple[np.ndarray, np.ndarray]:
+    """The arm less its probability, and the variance of that. A round's overall split is another check's business."""
+    raw = pd.Series(labels.treated - labels.probability)
+    surprise = raw - raw.groupby(labels.round).transform("mean")
+    variance = pd.Series(labels.probability * (1 - labels.probability))
+    stretch = (surprise**2).groupby(labels.round).transform("sum") / variance.groupby(labels.round).transform("sum")
+    return surprise.to_numpy(), (variance * stretch).to_numpy()
+
+
+def _columns(audience: Audience, rows: np.ndarray) -> pd.DataFrame:
+    columns = audience.features.iloc[rows]
+    return columns.assign(**{PURCHASES: audience.degree[rows]}) if audience.graph.nnz else columns
+
+
+def _imbalance(columns: pd.DataFrame, surprise: np.ndarray, variance: np.ndarray) -> pd.DataFrame:
+    """For each column, worst first: a chi-squared `p` that allows for trying them all, and the share `explained`."""
+    lines = {}
+    for name, column in columns.items():
+        level = levels(column)
+        level = np.where(np.bincount(level, variance)[level] >= 5, level + 1, 0)  # small levels go together
+        excess, spread = np.bincount(level, surprise), np.bincount(level, variance)
+        if (freedom := np.count_nonzero(spread >= 5)) >= 2:
+            statistic = (excess[spread >= 5] ** 2 / spread[spread >= 5]).sum()
+            lines[str(name)] = chdtrc(freedom, statistic) * columns.shape[1], (statistic - freedom) / len(level)
+    frame = pd.DataFrame(list(lines.values()), index=list(lines), columns=["p", "explained"], dtype=float)
+    return frame.sort_values(["p", "explained"], ascending=[True, False])
+
+
+def _linear(x: np.ndarray, surprise: np.ndarray) -> tuple[float, float]:
+    """The p-value and explained share for many small differences that add up: a score test."""
+    terms = (x - x.mean(0)).astype(float) * surprise[:, None]
+    total = terms.sum(0)
+    solution, _, rank, _ = np.linalg.lstsq(terms.T @ terms, total, rcond=1e-9)
+    return float(chdtrc(max(rank, 1), total @ solution)), float(total @ solution - rank) / len(x)
+
+
+def _trees(x: np.ndarray, surprise: np.ndarray) -> tuple[float, float]:
+    """The same for a rule that combines features: learnt on one half, tested on the other."""
+    from sklearn.ensemble import HistGradientBoostingRegressor
+
+    half = len(x) // 2
+    if half < 40:
+        return 1.0, 0.0
+    model = HistGradientBoostingRegressor(max_iter=30, max_leaf_nodes=12, max_bins=32, early_stopping=False)
+    guess = model.set_params(random_state=0).fit(x[:half], surprise[:half]).predict(x[half:])
+    if np.ptp(guess) == 0 or np.ptp(surprise[half:]) == 0:
+        return 1.0, 0.0
+    terms = (guess - guess.mean()) * surprise[half:]
+    return float(ndtr(-terms.sum() / np.sqrt((terms**2).sum()))), float(np.corrcoef(guess, surprise[half:])[0, 1] ** 2)
