@@ -1,5 +1,7 @@
 """The customers of a campaign: who they are, what is known of them, and what they bought."""
 
+import warnings
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,8 +9,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from engine.data import limits
+from engine.data.cells import file_name, pick
+from engine.data.consent import guess_column, guess_yes
+from engine.data.customers import Consent, purchase_graph, sort_out
 from engine.data.embedding import embed
 from engine.data.encoding import Encoded, encode
+from engine.data.findings import Findings
+from engine.data.identifiers import locate
+from engine.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,17 +41,33 @@ class Audience:
         id_column: str | None = None,
         purchases: pd.DataFrame | None = None,
         product_column: str | None = None,
+        *,
+        leave_out: Collection[str] = (),
+        kinds: Mapping[str, str] | None = None,
+        consent: Consent | None = None,
     ) -> "Audience":
-        ids = pd.Index(customers[id_column].astype(str))
-        features = customers.drop(columns=id_column).reset_index(drop=True)
-        features = features.astype({c: "category" for c in features.select_dtypes(["object", "str"])})
-        graph, products = sparse.csr_array((len(ids), 0), dtype=np.float32), pd.Index([], dtype=str)
+        """An audience from text or typed frames. Without an id column, customers are numbered from 1.
+
+        Every other column is a feature, unless it is in `leave_out` or looks like an id, a name or free text. `kinds`
+        overrides the guess for a column: "number", "category", "date" or "detail". `consent` gives the values that
+        mean yes for each consent column; by default a column plainly named as consent is used.
+        """
+        if consent is None:
+            name = guess_column(customers)
+            consent = {} if name is None else {name: guess_yes(customers[name])}
+        findings = Findings()
+        kinds = {**(kinds or {}), **dict.fromkeys([leave_out] if isinstance(leave_out, str) else leave_out, "detail")}
+        ids, features, details, contactable, _ = sort_out(customers, id_column, kinds, consent, findings)
+        rows, bought = np.zeros(0, int), pd.Series([], dtype="str")
         if purchases is not None:
-            columns, products = pd.factorize(purchases[product_column].astype(str))
-            rows = ids.get_indexer(purchases[id_column].astype(str))
-            graph = sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), (len(ids), len(products)))
-            graph.data[:] = 1
-        return cls(ids, features, graph, products, pd.DataFrame(index=features.index), np.ones(len(ids), bool))
+            if id_column is None or product_column is None:
+                raise InputError("Purchases need an id column, shared with the customers, and a product column.")
+            limits.check_shape(file_name(purchases), *purchases.shape)
+            rows, bought = locate(pick(purchases, id_column), pd.Series(ids)), pick(purchases, product_column)
+        left_out = [f"{r['file']}: {r['rows']:,} rows left out ({r['reason']})." for r in findings.reasons()]
+        for note in findings.notes + left_out:
+            warnings.warn(note, stacklevel=2)
+        return cls(ids, features, *purchase_graph(rows, bought, len(ids)), details, contactable)
 
     @classmethod
     def from_arrays(cls, x: np.ndarray | pd.DataFrame, graph: sparse.sparray | None = None) -> "Audience":

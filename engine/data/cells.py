@@ -1,0 +1,153 @@
+"""Columns as text, and the words for pointing a user at one cell.
+
+A frame from `read_table` remembers in `attrs` its file's name, its first row's number and how it writes numbers and
+dates. Its columns inherit these.
+"""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.errors import InputError
+
+BLANKS = ("", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "null", "none", "nil", "<na>", "\\n", "-", "--", "–", "—", "?")
+BLANKS += (".", "(blank)", "(empty)", "(none)", "(null)", "missing")
+EMAIL = r"[^@\s]+@[^@\s]+\.[^@\s]+"
+SAMPLE = 2000
+
+
+class Question(InputError):
+    """A file can be read in two ways. `option` names the setting that says which."""
+
+    def __init__(self, message: str, option: str = "") -> None:
+        super().__init__(message)
+        self.option = option
+
+
+class Parsed(NamedTuple):
+    values: np.ndarray
+    unread: np.ndarray  # cells that are neither blank nor understood
+
+
+def arrow(column: pd.Series | pd.Index) -> pa.ChunkedArray:
+    array = pa.array(column.array, pa.large_string())
+    return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
+
+
+def series(array: pa.Array | pa.ChunkedArray, like: pd.Series | None = None) -> pd.Series:
+    result = pd.Series(pd.array(array, dtype="str"), copy=False)
+    if like is not None:
+        result.index, result.name, result.attrs = like.index, like.name, like.attrs
+    return result
+
+
+def tidy(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Drop surrounding space and the marks that keep a value text in a spreadsheet. Empty cells become blank."""
+    return pa.chunked_array([_tidy(chunk) for chunk in text.chunks], pa.large_string())
+
+
+def _tidy(text: pa.Array) -> pa.Array:
+    if not len(text):
+        return text
+    _, offsets, data = text.buffers()
+    bounds = np.frombuffer(offsets, np.int64)[text.offset : text.offset + len(text) + 1]
+    letters = np.frombuffer(data or b"", np.int8)  # signed, so that all beyond ASCII sorts below the space
+    starts, ends = bounds[:-1], bounds[1:]
+    if np.count_nonzero(starts == ends) == text.null_count:
+        if not len(letters) or letters.min() > ord("'"):
+            return text
+        first, last = letters.take(starts, mode="clip"), letters.take(ends - 1, mode="clip")
+        if not (((first <= ord(" ")) | (first == ord("'")) | (last <= ord('"'))) & (starts < ends)).any():
+            return text
+    text = pc.utf8_trim(text, " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff")
+    if pc.any(pc.or_(pc.starts_with(text, "'"), pc.starts_with(text, '="'))).as_py():
+        text = pc.replace_substring_regex(text, r"""(?s)^(?:'([-+=@0-9].*)|="([^"]*)")$""", r"\1\2")
+    return pc.if_else(pc.equal(text, ""), None, text)
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Any column as a file would show it: 12.0 is "12", and blanks are missing."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes = column.cat.codes.to_numpy()
+        text = arrow(as_text(column.cat.categories.to_series())).take(pa.array(codes, mask=codes < 0))
+    elif pd.api.types.is_float_dtype(column):
+        numbers = column.to_numpy(float, na_value=np.nan)
+        whole = (numbers == np.round(numbers)) & (np.abs(numbers) < 2**53)
+        integers = pa.array(np.where(whole, numbers, 0).astype(np.int64)).cast(pa.large_string())
+        text = pc.if_else(whole, integers, pa.array(numbers, from_pandas=True).cast(pa.large_string()))
+    elif pd.api.types.is_integer_dtype(column):
+        text = pa.array(column).cast(pa.large_string())
+    else:
+        text = tidy(arrow(column.astype("str")))
+    return series(text, column)
+
+
+def distinct(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
+    """Each cell's position among the column's different values as text (-1 where blank), and those values."""
+    if isinstance(column.dtype, pd.CategoricalDtype) or pd.api.types.is_numeric_dtype(column):
+        codes, values = pd.factorize(column)
+        merged, text = pd.factorize(as_text(pd.Series(values)))
+        return spread(merged, codes, -1), pd.Series(text)
+    codes, text = pd.factorize(as_text(column))
+    return codes, pd.Series(text)
+
+
+def spread(values: np.ndarray, codes: np.ndarray, blank: object) -> np.ndarray:
+    """Undo `distinct` for something worked out on the different values."""
+    return np.append(values, np.array([blank], values.dtype))[codes]
+
+
+def fold(text: pd.Series) -> pd.Series:
+    """One spelling for words that differ only in case, spacing or the way accents are stored."""
+    normal = pc.utf8_lower(pc.utf8_normalize(arrow(text), "NFKC"))
+    return series(pc.replace_substring_regex(normal, r"\s+", " "), text)
+
+
+def extract(text: pd.Series, pattern: str) -> pd.DataFrame:
+    """The pattern's named groups, missing where it does not match. Unlike pandas' own, this stays in Arrow."""
+    parts = pc.extract_regex(arrow(text), f"^(?:{pattern})$")
+    return pd.DataFrame({field.name: series(part) for field, part in zip(parts.type, parts.flatten(), strict=True)})
+
+
+def sample(column: pd.Series) -> pd.Series:
+    """Filled cells from all over a column, as text."""
+    picked = as_text(column.iloc[:: max(1, len(column) // SAMPLE)]).dropna()
+    if len(picked) < SAMPLE // 20 and len(column) >= 2 * SAMPLE:
+        return as_text(column.dropna().iloc[:SAMPLE]).dropna()
+    return picked
+
+
+def words(name: object) -> str:
+    """A header as lower-case words: "customerID" and "Customer_Id" are both "customer id"."""
+    return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", str(name)).lower()))
+
+
+def file_name(table: pd.DataFrame | pd.Series) -> str:
+    return table.attrs.get("file", "The table")
+
+
+def row_numbers(table: pd.DataFrame | pd.Series, positions: np.ndarray) -> np.ndarray:
+    """Rows as a spreadsheet numbers them."""
+    labels = table.index[positions].to_numpy() if pd.api.types.is_integer_dtype(table.index) else positions
+    return labels + table.attrs.get("first_row", 2)
+
+
+def cell(column: pd.Series, where: np.ndarray) -> str:
+    """Name the first cell at which `where` holds, to open a message."""
+    position = np.flatnonzero(where)[:1]
+    value = as_text(column.iloc[position]).fillna("").iloc[0]
+    return f"{file_name(column)}, column '{column.name}', row {row_numbers(column, position)[0]}: '{value[:60]}'"
+
+
+def pick(frame: pd.DataFrame, name: object) -> pd.Series:
+    """A column by name, whatever its case and spacing."""
+    found = [c for c in frame if c == name] or [c for c in frame if words(c) == words(name)]
+    if len(found) != 1:
+        problem = "more than one column" if found else "no column"
+        known = ", ".join(map(str, frame.columns[:30]))
+        raise InputError(f"{file_name(frame)} has {problem} called '{name}'. Its columns are: {known}.")
+    return frame[found[0]]

@@ -1,0 +1,122 @@
+"""A customer table, sorted into ids, features, details and consent."""
+
+from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+from scipy import sparse
+
+from engine import progress
+from engine.data import limits
+from engine.data.cells import Question, arrow, as_text, cell, distinct, file_name, pick, row_numbers, spread
+from engine.data.consent import agreed
+from engine.data.findings import Findings
+from engine.data.identifiers import keys, read_ids
+from engine.data.kinds import KINDS, convert, guess_kind
+from engine.errors import InputError
+
+Consent = Mapping[str, Collection[object]]  # column -> the values that mean yes
+
+
+class Customers(NamedTuple):
+    ids: pd.Index
+    features: pd.DataFrame
+    details: pd.DataFrame
+    contactable: np.ndarray
+    kept: np.ndarray  # each customer's position in the table
+
+
+def sort_out(
+    frame: pd.DataFrame,
+    id_column: str | None,
+    kinds: Mapping[str, str],
+    consent: Consent,
+    findings: Findings,
+    keep_first: bool = False,
+) -> Customers:
+    """Columns that `kinds` does not name are guessed. With `keep_first`, a repeated id keeps its first row."""
+    limits.check(file_name(frame), len(frame), limits.CUSTOMERS, "customers")
+    limits.check_shape(file_name(frame), *frame.shape)
+    if not frame.columns.is_unique:
+        raise InputError(f"Two columns are called '{frame.columns[frame.columns.duplicated()][0]}'. Rename one.")
+    if wrong := set(kinds.values()) - set(KINDS):
+        raise InputError(f"'{wrong.pop()}' is not a kind of column. Choose one of: {', '.join(KINDS)}.")
+    ids = as_text(pd.Series(np.arange(1, len(frame) + 1))) if id_column is None else pick(frame, id_column)
+    consents = [(pick(frame, name), yes) for name, yes in consent.items()]
+    kinds = {pick(frame, name).name: kind for name, kind in kinds.items()} | {c.name: "detail" for c, _ in consents}
+
+    def read(name: str) -> tuple[str, object, str | None]:
+        kind = kinds.get(name) or guess_kind(frame[name])
+        return (kind, as_text(frame[name]).array, None) if kind == "detail" else (kind, *convert(frame[name], kind))
+
+    features, details = {}, {}
+    names = [name for name in frame if id_column is None or name != ids.name]
+    with ThreadPoolExecutor(2) as pool:  # Arrow works without the interpreter's lock
+        originals = pool.submit(_originals, ids)
+        for name, (kind, values, note) in zip(progress.track(names), pool.map(read, names), strict=True):
+            (details if kind == "detail" else features)[str(name)] = values
+            findings.notes += [note] if note else []
+    first = originals.result()
+    contactable = np.ones(len(frame), bool)
+    for column, yes in consents:
+        contactable &= agreed(column, yes)
+
+    kept = np.flatnonzero(first == np.arange(len(frame)))
+    if not len(kept):
+        raise InputError(f"{file_name(frame)} has no customers. It needs a header and a row for each customer.")
+    tables = [pd.DataFrame(columns, pd.RangeIndex(len(frame)), copy=False) for columns in (features, details)]
+    if len(kept) < len(frame):
+        repeat = (first >= 0) & (first != np.arange(len(frame)))
+        if not keep_first:
+            _refuse_differences(ids, frame[names], first, repeat)
+        findings.leave_out(ids, first < 0, "no id")
+        findings.leave_out(ids, repeat, "repeats an id above")
+        contactable[first[repeat & ~contactable]] = False
+        tables, ids = [table.iloc[kept].reset_index(drop=True) for table in tables], ids.iloc[kept]
+    if consent and not contactable[kept].any():
+        column = consents[0][0]
+        raise InputError(
+            f"{cell(column, ~contactable)} and every other value there counts as no consent, so nobody could be "
+            "contacted. Say which values mean yes."
+        )
+    tables[1].attrs["consent"] = bool(consent)
+    return Customers(pd.Index(as_text(ids).array), tables[0], tables[1], contactable[kept], kept)
+
+
+def purchase_graph(rows: np.ndarray, products: pd.Series, customers: int) -> tuple[sparse.csr_array, pd.Index]:
+    """Who bought what. Lines with no customer (row -1) or no product are passed over; products are in name order."""
+    codes, names = distinct(products)
+    known = (rows >= 0) & (codes >= 0)
+    rows, codes = rows[known].astype(np.int32), codes[known]
+    bought = np.bincount(codes, minlength=len(names)) > 0
+    order, names = pd.factorize(names.where(bought), sort=True)
+    lines = (np.ones(len(rows), np.float32), (rows, spread(order.astype(np.int32), codes, -1)))
+    graph = sparse.csr_array(lines, shape=(customers, len(names)))
+    graph.data[:] = 1
+    return graph, pd.Index(names, dtype="str")
+
+
+def _originals(ids: pd.Series) -> np.ndarray:
+    """For each row, the first row with its id; -1 without an id."""
+    text = arrow(keys(read_ids(ids)))
+    if not text.null_count and pc.all(pc.less(text[:-1], text[1:])).as_py():  # sorted ids need no hashing
+        return np.arange(len(ids))
+    codes = text.combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy()
+    # Codes count up in order of appearance, so a row is an original where their maximum rises.
+    return spread(np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1)), codes, -1)
+
+
+def _refuse_differences(ids: pd.Series, others: pd.DataFrame, first: np.ndarray, repeat: np.ndarray) -> None:
+    for name in others:
+        here, above = (as_text(others[name].iloc[rows]).fillna("").to_numpy() for rows in (repeat, first[repeat]))
+        if (here != above).any():
+            differs = repeat.copy()
+            differs[repeat] = here != above
+            raise Question(
+                f"{cell(ids, differs)} is also in row {row_numbers(ids, first[differs][:1])[0]}, with another value "
+                f"for '{name}'. Pick another id column, or choose to keep each id's first row.",
+                "keep_first",
+            )

@@ -1,0 +1,69 @@
+"""Lists of customers as files that sending tools import and spreadsheets show safely."""
+
+import io
+from collections.abc import Sequence
+
+import pandas as pd
+
+from engine.data.audience import Audience
+from engine.data.cells import as_text, pick
+from engine.data.matching import find_rows
+from engine.errors import InputError
+
+FORMATS = ("csv", "xlsx")
+SHEET_ROWS = 1_048_575
+FORMULA = r"[-+=@\t\r]"
+HARMLESS = r"[-+][\d ().-]+"  # phone numbers and negative numbers run nothing, and a mark would spoil their import
+
+
+def name_customers(
+    audience: Audience, frame: pd.DataFrame, column: str | None = None, header: str = "", extra: Sequence[str] = ()
+) -> pd.DataFrame:
+    """A list as another tool wants it: the id or a details column first, under `header`, then the `extra` columns.
+
+    Extra columns come from `frame` or the customers' details. Customers with a blank in `column` are left out.
+    """
+    known = frame.reset_index(drop=True)
+    if column or not set(extra) <= set(known):
+        details = audience.details.iloc[find_rows(audience, known.customer_id)].reset_index(drop=True)
+        known = details.assign(**{name: known[name] for name in known if name not in (column,)})
+    first = pick(known, column or "customer_id")
+    table = pd.concat([first.rename(header.strip() or first.name), *(pick(known, name) for name in extra)], axis=1)
+    return table[first.notna()]
+
+
+def write_list(frame: pd.DataFrame, format: str) -> bytes:
+    if format not in FORMATS:
+        raise InputError(f"Lists are written as {' or '.join(FORMATS)}, not as '{format}'.")
+    return _csv(frame) if format == "csv" else _xlsx(frame)
+
+
+def _guard(text: pd.Series) -> pd.Series:
+    """An apostrophe keeps a would-be formula text. `read_table` takes it off again."""
+    return text.mask(text.str.match(FORMULA) & ~text.str.fullmatch(HARMLESS), "'" + text)
+
+
+def _csv(frame: pd.DataFrame) -> bytes:
+    columns = [c if pd.api.types.is_numeric_dtype(c) else _guard(as_text(c)) for _, c in frame.items()]
+    header = _guard(pd.Series(frame.columns.astype("str"))).tolist()
+    return pd.concat(columns, axis=1).to_csv(index=False, header=header, lineterminator="\r\n").encode()
+
+
+def _xlsx(frame: pd.DataFrame) -> bytes:
+    import xlsxwriter
+
+    if len(frame) > SHEET_ROWS:
+        raise InputError(f"A sheet holds {SHEET_ROWS:,} rows and this list has {len(frame):,}. Download it as CSV.")
+    file = io.BytesIO()
+    options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
+    with xlsxwriter.Workbook(file, options) as book:
+        sheet, text = book.add_worksheet("Customers"), book.add_format({"num_format": "@"})
+        sheet.set_column(0, frame.shape[1] - 1, 24)
+        for index, (name, column) in enumerate(frame.items()):
+            numeric = pd.api.types.is_numeric_dtype(column)
+            write, style = (sheet.write_number, None) if numeric else (sheet.write_string, text)
+            sheet.write_string(0, index, str(name), text)
+            values = (column.astype(float) if numeric else as_text(column)).reset_index(drop=True).dropna()
+            for row, value in zip(values.index.tolist(), values.tolist(), strict=True):
+                write(row + 1, index, value, style)
+    return file.getvalue()

@@ -1,0 +1,108 @@
+"""What kind of thing a customer column holds, and its values as that kind."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from engine.data.cells import BLANKS, EMAIL, Parsed, Question, cell, distinct, fold, sample, spread, words
+from engine.data.dates import DATE, parse_dates
+from engine.data.numbers import parse_numbers
+from engine.errors import InputError
+
+KINDS = ("number", "category", "date", "detail")
+FEW = 20  # so few different values are categories, whatever the size of the file
+STRAYS = 0.02
+ID = re.compile(r"(.* )?(id|uuid|guid|key|ref|no|nr|#|number)|id .*|(customer|client|user|member|contact)id|index")
+PERSONAL = re.compile(
+    r"((first|last|full|given|family|middle|sur|nick|user|customer|client|contact|billing|shipping|account) ?)?name"
+    r"|(vor|nach)name|(.* )?(phone|telephone|tel|mobile|fax|address ?\d?|street|notes?|comments?|ip|url)( number)?"
+)
+MEASURE = re.compile(r"\b(age|spen[dt]|revenue|total|amount|value|orders|visits|score|days|points|income|count)\b")
+POSTCODE = re.compile(r"\b(zip|post ?code|postal|plz)\b")
+DATED = re.compile(r"\b(date|dob|birthday|timestamp|created|joined|signup|since|seen)$| (at|on)$|^date\b")
+PHONE = r"\+\d[\d ().-]{7,}|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}"
+
+
+def guess_kind(column: pd.Series) -> str:
+    """From a sample; "detail" is for ids, names and free text, which no model should see."""
+    if pd.api.types.is_datetime64_any_dtype(column):
+        return "date"
+    name, text = words(column.name), sample(column)
+    text = text[~text.str.lower().isin(BLANKS)]
+    if text.empty:
+        return "detail"
+    different = text.nunique()
+    varied = different > 0.5 * len(text)
+    if text.str.fullmatch(f"{EMAIL}|{PHONE}").mean() > 0.5 or (PERSONAL.fullmatch(name) and (varied or different > 2)):
+        return "detail"
+    if ID.fullmatch(name) and (text.is_unique or (varied and different > FEW)):
+        return "detail"
+    labels = "detail" if different > FEW and _mostly_different(column, text) else "category"
+    if text.str.lower().str.fullmatch(DATE).mean() > 0.8 and _mostly_dates(text):
+        return "date"
+    coded = text.str.fullmatch(r"0\d+").any() or POSTCODE.search(name) or name.endswith(" id")
+    if coded or isinstance(column.dtype, pd.CategoricalDtype):
+        return labels
+    try:
+        numbers, unread = parse_numbers(text)
+    except InputError:  # numbers, though with something to settle
+        return "number"
+    numbers = numbers[~unread]
+    if len(numbers) > unread.sum() and (unread.sum() <= max(1, STRAYS * len(text)) or len(set(numbers)) > FEW):
+        if DATED.search(name) and (((numbers > 15e3) & (numbers < 6e4)) | (numbers > 19e6)).all():
+            return "date" if _mostly_dates(text) else "number"
+        return "detail" if text.is_unique and different > FEW and _serial(numbers, name) else "number"
+    return "detail" if varied and text.str.count(" ").mean() >= 5 else labels
+
+
+def convert(column: pd.Series, kind: str, timezone: str = "UTC") -> tuple[np.ndarray | pd.Categorical, str | None]:
+    """A feature's values, and what the user should know about them."""
+    if kind == "category":
+        return _categories(column)
+    parsed: Parsed = parse_numbers(column) if kind == "number" else parse_dates(column, timezone)
+    if not (count := int(parsed.unread.sum())):
+        return parsed.values, None
+    if pd.isna(parsed.values).all():
+        raise InputError(f"{cell(column, parsed.unread)} is not a {kind}, and no other value there is.")
+    others = f", like {count - 1:,} more there" if count > 1 else ""
+    return parsed.values, f"{cell(column, parsed.unread)} is not a {kind} and was read as blank{others}."
+
+
+def _categories(column: pd.Series) -> tuple[pd.Categorical, str | None]:
+    codes, text = distinct(column)
+    folded = fold(text).str.replace(r"(\pL{3})\.$", r"\1", regex=True)
+    blank = folded.isin(BLANKS)
+    if text[~blank].str.fullmatch("[A-Z]{2,5}").all():  # beside EU and APAC, NA is a place
+        blank &= text != "NA"
+    counts = np.bincount(codes + 1, minlength=len(text) + 1)[1:]
+    levels, _ = pd.factorize(folded.mask(blank), sort=True)
+    spellings = pd.DataFrame({"level": levels, "count": -counts, "text": text})[levels >= 0]
+    labels = spellings.sort_values(["level", "count", "text"]).drop_duplicates("level").text
+    numeric, note = folded.str.fullmatch(r"-?[\d.,]+").to_numpy(), None
+    if counts[numeric].sum() > len(codes) / 2 and (worded := ~numeric & ~blank.to_numpy()).any():
+        note = f"{cell(column, spread(worded, codes, False))} is not a number, so the column is read as categories."
+    return pd.Categorical.from_codes(spread(levels, codes, -1), pd.Index(labels.array), validate=False), note
+
+
+def _mostly_different(column: pd.Series, text: pd.Series) -> bool:
+    """A sample of a category with thousands of levels looks like ids, so the whole column has the last word."""
+    if text.nunique() <= 0.5 * len(text):
+        return False
+    return text.is_unique or column.nunique() > 0.5 * column.count()
+
+
+def _mostly_dates(text: pd.Series) -> bool:
+    with suppress(Question):
+        return bool(parse_dates(text).unread.mean() < 0.2)
+    return True
+
+
+def _serial(numbers: np.ndarray, name: str) -> bool:
+    """Row numbers, or account numbers of one length."""
+    if (numbers != np.round(numbers)).any() or MEASURE.search(name):
+        return False
+    steps = np.diff(numbers)
+    unnamed = re.fullmatch(r"(column|unnamed) \d+|row", name)
+    return bool(unnamed or (steps == steps[0]).all() or 1e7 <= numbers.max() / 10 < numbers.min())
