@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from engine.data.reading import read_table
     from engine.errors import InputError
 
+__version__ = "0.1.0"
 __all__ = ["Audience", "Campaign", "InputError", "read_table"]
 
 # Loaded on first use, so that the command line and worker processes start quickly.

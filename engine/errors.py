@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class StorageError(OSError):
     """The workspace could not be written. What it held before is unchanged."""
+
+
+class NotComputed(Exception):
+    """A caller that does not wait asked for a result that is not cached. The argument is the result's key."""

@@ -13,7 +13,7 @@ from engine.acquisition.audit import next_in_line, tickets
 from engine.acquisition.base import CRITERIA, Choice, Pool
 from engine.registry import look_up
 
-AUDIT_SHARE = 0.45
+AUDIT_SHARE = 0.5
 
 
 def plan_round(

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 Pair = tuple[np.ndarray, np.ndarray]
 
@@ -17,6 +18,12 @@ class Labels:
     probability: np.ndarray  # of getting the offer
     outcome: np.ndarray  # float
     round: np.ndarray  # the base rate may differ between rounds
+
+    @classmethod
+    def from_frame(cls, ledger: pd.DataFrame) -> "Labels":
+        """The rows of a ledger that have an outcome."""
+        known = ledger.dropna(subset="outcome")
+        return cls(*(known[name].to_numpy(copy=True) for name in ("row", "treated", "probability", "outcome", "round")))
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -1,0 +1,57 @@
+"""The dashboard's entry: navigation and the campaign picker."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from dashboard import ui
+from dashboard.serving.lifetime import lifespan
+from engine.store import campaigns
+
+STATIC = Path(__file__).parent / "static"
+STEPS = {"data": "table", "plan": "tune", "batch": "group", "results": "monitoring", "target": "target"}
+
+
+def page(name: str, icon: str) -> st.Page:
+    return st.Page(f"views/{name}.py", title=name.title(), icon=f":material/{icon}:", default=name == "campaigns")
+
+
+def pick_campaign() -> None:
+    """The choice is kept in the address too, so that it survives a reload."""
+    names = {id: name for name, id in campaigns.names(ui.workspace()).items()}
+    linked = next((id for id in names if str(id) == st.query_params.get("campaign")), None)
+    if st.session_state.get("campaign") not in names:
+        st.session_state.campaign = linked or next(iter(names), None)
+    if names:
+        st.session_state.picked = st.session_state.campaign
+        st.sidebar.selectbox(
+            "Open campaign",
+            names,
+            format_func=names.__getitem__,
+            key="picked",
+            on_change=lambda: st.session_state.update(campaign=st.session_state.picked),
+        )
+        if linked != st.session_state.campaign:
+            st.query_params["campaign"] = str(st.session_state.campaign)
+
+
+def main() -> None:
+    st.set_page_config(page_icon=str(STATIC / "icon.svg"), layout="wide")
+    st.logo(str(STATIC / "logo.svg"), size="large", icon_image=str(STATIC / "icon.svg"))
+    current = st.navigation(
+        {
+            "": [page("campaigns", "folder_open")],
+            "This campaign": [page(name, icon) for name, icon in STEPS.items()],
+            "Methods": [page("benchmarks", "leaderboard")],
+        }
+    )
+    st.set_page_config(page_title=f"{current.title} · Liftplan")
+    with ui.errors():
+        pick_campaign()
+        current.run()
+
+
+app = st.App(main, lifespan=lifespan)
+
+if __name__ == "__main__":  # as Streamlit's AppTest runs it; a server uses `app`
+    main()

@@ -1,0 +1,33 @@
+"""The colours and layout that all charts share. The colours hold on light and dark pages, and for colour blindness."""
+
+from html import escape
+
+import plotly.graph_objects as go
+
+OFFER = "#2b7fd4"
+HOLDOUT = "#e08a00"
+MEASURED = "#0f8b7d"  # drawn solid
+FORECAST = "#8465c9"  # drawn dashed or hollow, so that it never passes for a measurement
+NEUTRAL = "#8b96a3"
+
+
+def faint(colour: str, opacity: float = 0.18) -> str:
+    red, green, blue = (int(colour[start : start + 2], 16) for start in (1, 3, 5))
+    return f"rgba({red}, {green}, {blue}, {opacity})"
+
+
+def label(text: object) -> str:
+    """Users' text for a chart, where Plotly would otherwise render tags and links."""
+    return escape(str(text), quote=False)
+
+
+def figure(x_title: str, y_title: str, height: int = 340) -> go.Figure:
+    return go.Figure(
+        layout={
+            "height": height,
+            "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
+            "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+            "xaxis": {"title": x_title, "automargin": True},
+            "yaxis": {"title": y_title, "automargin": True},
+        }
+    )

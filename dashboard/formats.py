@@ -1,0 +1,36 @@
+"""One way to write each kind of number, for pages, charts, the report and the command line."""
+
+import math
+
+BLANK = "–"
+
+
+def number(value: float, signed: bool = False, decimals: int | None = None) -> str:
+    """Money and other amounts: whole from 100 up, otherwise to two decimals, or three when tiny."""
+    if not math.isfinite(value):
+        return BLANK
+    if decimals is None:
+        decimals = 0 if abs(value) >= 100 else 3 if 0 < abs(value) < 0.1 else 2
+    rounded = round(value, decimals) + 0.0  # never "-0"
+    return f"{rounded:{'+' if signed and rounded else ''},.{decimals}f}".replace("-", "−")
+
+
+def count(value: float, noun: str = "") -> str:
+    """`count(1200, "customer")` is "1,200 customers"."""
+    text = number(value, decimals=0)
+    return f"{text} {noun}{'' if text == '1' else 's'}" if noun else text
+
+
+def percent(share: float) -> str:
+    if not math.isfinite(share):
+        return BLANK
+    return number(100 * share, decimals=1 if 0 < abs(share) < 0.1 else 0).removesuffix(".0") + "%"
+
+
+def lift(value: float, binary: bool) -> str:
+    """An effect: extra buyers per 100 customers for a yes/no outcome, else the extra amount per customer."""
+    return number(100 * value, True, 2 if abs(value) < 0.01 else 1) if binary else number(value, signed=True)
+
+
+def lift_unit(binary: bool) -> str:
+    return "extra buyers per 100 customers" if binary else "extra per customer"

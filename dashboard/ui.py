@@ -1,0 +1,68 @@
+"""What every page needs: the open campaign, safe text, errors, charts and the next step."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NoReturn
+
+import streamlit as st
+
+from dashboard.serving import visitors
+from engine.campaign import Campaign
+from engine.errors import InputError, StorageError
+from engine.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+# Streamlit makes links, icons and arrows of these even when they are escaped; an invisible joiner breaks them up.
+ACTIVE = re.compile(r"(?<=:)(?=[^\s\d])|(?<=@)|(?<=www)(?=\.)|(?<=[-<>~])(?=[->=])", re.IGNORECASE)
+
+
+def text(value: object) -> str:
+    """Users' text for anything that renders Markdown: labels, alerts, captions, metrics, options."""
+    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", ACTIVE.sub("\u2060", " ".join(str(value).split())))
+
+
+def workspace() -> Workspace:
+    return visitors.workspace()
+
+
+def campaign(needs_audience: bool = True) -> Campaign:
+    """The open campaign. It never computes in the page's process: ask `work.computed` for anything slow."""
+    if st.session_state.get("campaign") is None:
+        empty("No campaign is open. Create one, or try the example.", "campaigns", "Go to Campaigns")
+    current = Campaign(workspace(), st.session_state.campaign, compute=False)
+    if needs_audience and not current.now().has_audience:
+        empty("This campaign has no customers yet. Upload them first.", "data", "Upload customers")
+    return current
+
+
+def go(page: str) -> NoReturn:
+    st.switch_page(f"views/{page}.py")
+
+
+def next_step(page: str, label: str, primary: bool = True) -> None:
+    kind = "primary" if primary else "secondary"
+    if st.button(label, type=kind, icon=":material/arrow_forward:", icon_position="right"):
+        go(page)
+
+
+def empty(message: str, page: str, label: str) -> NoReturn:
+    """End a page that has nothing to show yet, saying what to do."""
+    st.info(message)
+    next_step(page, label)
+    st.stop()
+
+
+@contextmanager
+def errors() -> Iterator[None]:
+    """Show a refusal in place, and carry on with the page."""
+    try:
+        yield
+    except (InputError, StorageError) as error:
+        st.error(text(error))
+
+
+def chart(figure: "Figure", description: str) -> None:
+    st.plotly_chart(figure, config={"displayModeBar": False}, alt=description)

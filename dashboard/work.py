@@ -1,0 +1,75 @@
+"""Slow work from a page: hand it to a worker, show its progress, and find it again after a reload."""
+
+import time
+from typing import Any
+
+import streamlit as st
+
+from dashboard import ui
+from engine.campaign import Campaign
+from engine.errors import NotComputed
+from engine.store import jobs
+from engine.store.jobs import Job
+
+MOMENT = 1.2  # seconds; work that ends sooner is not worth a progress bar
+
+
+def start(campaign: Campaign | None, key: str, title: str, target: str, **arguments: Any) -> Job:
+    """Have a worker call `target` ("module:function") with the campaign, or the workspace for a benchmark."""
+    return jobs.submit(ui.workspace(), campaign and campaign.id, key, title, target, **arguments)
+
+
+def follow(campaign: Campaign | None, key: str, block: bool = True) -> Job | None:
+    """The latest job with this key. While it runs, shows its progress and, if `block`, ends the page there."""
+    job, deadline = jobs.latest(ui.workspace(), campaign and campaign.id, key), time.time() + MOMENT * block
+    while job and job.active and time.time() < deadline:
+        time.sleep(0.02)
+        job = jobs.get(ui.workspace(), job.id)
+    if job and job.active:
+        _progress(job.id)
+        if block:
+            st.stop()
+    elif job and job.state == "failed":
+        st.error(ui.text(job.message))
+    elif job and job.state == "cancelled":
+        st.info(f"{ui.text(job.title)}: cancelled.")
+    return job
+
+
+def forget(campaign: Campaign | None, key: str) -> None:
+    jobs.forget(ui.workspace(), campaign and campaign.id, key)
+
+
+def result(campaign: Campaign, key: str, title: str, target: str, **arguments: Any) -> Any:
+    """Run a job once for this key and give what it returned. The page ends here until then."""
+    if jobs.latest(ui.workspace(), campaign.id, key) is None:
+        start(campaign, key, title, target, **arguments)
+    job = follow(campaign, key)
+    if job is None or job.state != "done":
+        st.button("Try again", key=f"again {key}", on_click=forget, args=(campaign, key))
+        st.stop()
+    return job.result
+
+
+def computed(campaign: Campaign, title: str, verb: str, *arguments: Any) -> Any:
+    """A campaign's cached result, such as `evaluate`. A worker computes it first if need be."""
+    try:
+        return getattr(campaign, verb)(*arguments)
+    except NotComputed as missing:
+        key = missing.args[0]
+    job = jobs.latest(ui.workspace(), campaign.id, key)
+    if job and job.state == "done":  # the result has left the cache since
+        forget(campaign, key)
+    result(campaign, key, title, "engine.work.worker:prepare", verb=verb, arguments=arguments)
+    return computed(campaign, title, verb, *arguments)
+
+
+@st.fragment(run_every=0.4)
+def _progress(job_id: int) -> None:
+    job = jobs.get(ui.workspace(), job_id)
+    if job is None or not job.active:
+        st.rerun()
+    step = "waiting for its turn" if job.state == "waiting" else job.message[:1].lower() + job.message[1:]
+    with st.container(border=True):
+        st.progress(min(1.0, job.progress), ui.text(f"{job.title}: {step}" if step else job.title))
+        st.button("Cancel", key=f"cancel {job_id}", on_click=jobs.cancel, args=(ui.workspace(), job_id))

@@ -1,0 +1,27 @@
+"""How a batch spreads over the audience, small enough to draw."""
+
+import numpy as np
+import pandas as pd
+
+from engine.acquisition.clusters import Clusters
+
+MAP_POINTS = 2500
+
+
+def cluster_coverage(clusters: Clusters, batch: pd.DataFrame, tested: np.ndarray) -> pd.DataFrame:
+    """Customers in each cluster, largest first: in the audience, in the batch, in its offer arm, and tested so far."""
+    rows = batch["row"].to_numpy()
+    groups = {"audience": slice(None), "batch": rows, "treated": rows[batch["treated"]], "so_far": tested}
+    count = int(clusters.label.max()) + 1
+    frame = pd.DataFrame({name: np.bincount(clusters.label[group], minlength=count) for name, group in groups.items()})
+    return frame.rename_axis("cluster").reset_index().sort_values("audience", ascending=False, kind="stable")
+
+
+def audience_map(clusters: Clusters, batch: pd.DataFrame) -> pd.DataFrame:
+    """A sample of the audience and of the batch: x, y, cluster and group ("audience", "offer" or "hold-out")."""
+    others = np.random.default_rng(0).permutation(len(clusters.label))[:MAP_POINTS]
+    shown = batch.sample(min(len(batch), MAP_POINTS), random_state=0)
+    rows = np.r_[others, shown["row"]]
+    group = np.r_[np.full(len(others), "audience"), np.where(shown["treated"], "offer", "hold-out")]
+    x, y = clusters.position[rows].T
+    return pd.DataFrame({"x": x, "y": y, "cluster": clusters.label[rows], "group": group})

@@ -1,0 +1,63 @@
+"""A whole campaign as one file, for backups and for moving it to another workspace."""
+
+import io
+import shutil
+import sqlite3
+import zipfile
+from dataclasses import asdict
+from typing import Any
+
+import pyarrow.parquet as pq
+
+from engine.errors import InputError
+from engine.settings import Settings
+from engine.store import campaigns, ledger
+from engine.store.files import find_file, save_file
+from engine.store.packing import pack, unpack
+from engine.store.workspace import FORMAT, Workspace
+
+MAX_UNPACKED = 32e9  # bytes in any one table
+
+
+def export(workspace: Workspace, campaign: int) -> bytes:
+    with workspace.read() as db:
+        stored = campaigns.load(workspace, campaign)
+        rounds = [asdict(r) | {"rows": ledger.read(workspace, campaign, [r.number])} for r in stored.rounds]
+        history = list(db["history"].rows_where("campaign = ?", [campaign], "id", "time, who, what, undo"))
+    tables = {name: find_file(stored.folder, file).read_bytes() for name, file in stored.tables.items()}
+    parts = {"name": stored.name, "settings": asdict(stored.settings), "notes": stored.notes}
+    return pack({"liftplan": FORMAT, **parts, "tables": tables, "rounds": rounds, "history": history})
+
+
+def restore(workspace: Workspace, data: bytes, name: str | None) -> int:
+    folder = campaigns.new_folder(workspace)
+    try:
+        saved = unpack(data)
+        if saved["liftplan"] > FORMAT:
+            raise InputError("This campaign was exported by a newer Liftplan. Upgrade Liftplan to import it.")
+        name = campaigns.free_name(workspace, name or saved["name"])
+        tables = {key: save_file(folder, _table_writer(table), ".parquet") for key, table in saved["tables"].items()}
+        with workspace.write() as db:
+            settings = Settings().changed(**saved["settings"])
+            campaign = campaigns.insert(workspace, name, folder, settings, tables, dict(saved["notes"]))
+            for r in saved["rounds"]:
+                parts = ("number", "kind", "rows", "audience", "representative", "sent", "committed")
+                ledger.add_round(workspace, campaign, *(r[part] for part in parts))
+            for entry in saved["history"]:
+                db["history"].insert(
+                    {key: entry[key] for key in ("time", "who", "what", "undo")} | {"campaign": campaign}
+                )
+            campaigns.log(workspace, campaign, "Imported the campaign from a file")
+        return campaign
+    except (zipfile.BadZipFile, sqlite3.IntegrityError, LookupError, TypeError, ValueError, AttributeError) as error:
+        shutil.rmtree(folder, ignore_errors=True)
+        if isinstance(error, InputError):
+            raise
+        raise InputError("This is not a campaign exported by Liftplan, or it is damaged. Export it again.") from error
+
+
+def _table_writer(table: bytes) -> Any:
+    layout = pq.read_metadata(io.BytesIO(table))
+    if max(layout.num_rows * layout.num_columns, len(table)) > MAX_UNPACKED / 4:
+        raise InputError("This campaign is larger than Liftplan's limits.")
+    return lambda file: file.write(table)

@@ -1,0 +1,71 @@
+"""An audience as Parquet tables."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from engine.data.audience import Audience
+from engine.errors import InputError
+from engine.store.files import column_names, load_table, save_table
+
+MODEL_PARTS = ("features", "levels", "degree", "edges")  # all that a model sees
+PARTS = (*MODEL_PARTS, "ids", "products", "details", "contactable")
+
+
+def save_audience(folder: Path, audience: Audience) -> dict[str, str]:
+    # Categories go as codes and levels, since Parquet keeps neither their order nor unused ones.
+    categories = {name: column.cat for name, column in audience.features.select_dtypes("category").items()}
+    levels = [pd.DataFrame({"feature": name, "level": cat.categories.astype(str)}) for name, cat in categories.items()]
+    features = audience.features.copy(deep=False)
+    for name, cat in categories.items():
+        features[name] = cat.codes
+    frames = {
+        "features": features,
+        "levels": pd.concat([pd.DataFrame({"feature": list(categories), "level": None}, dtype=str), *levels]),
+        "degree": pd.DataFrame({"value": audience.degree}),
+        "edges": pd.DataFrame({"value": audience.graph.indices}),
+        "ids": pd.DataFrame({"value": audience.ids}),
+        "products": pd.DataFrame({"value": audience.products}),
+        "details": audience.details,
+        "contactable": pd.DataFrame({"value": audience.contactable}),
+    }
+    return {part: save_table(folder, frame) for part, frame in frames.items()}
+
+
+def load_audience(folder: Path, tables: Mapping[str, str]) -> Audience:
+    return _load(folder, tuple(tables[part] for part in PARTS))
+
+
+@lru_cache(maxsize=1)  # it carries the encoded features and the embedding, which the next step needs too
+def _load(folder: Path, files: tuple[str, ...]) -> Audience:
+    frames = {part: load_table(folder, name) for part, name in zip(PARTS, files, strict=True)}
+    ids, products = (pd.Index(frames[part]["value"], dtype=str).rename(None) for part in ("ids", "products"))
+    features, details = (frames[part].reindex(pd.RangeIndex(len(ids))) for part in ("features", "details"))
+    features = _with_levels(features, frames["levels"])
+    edges = frames["edges"]["value"].to_numpy(np.int32, copy=True)
+    starts = np.r_[0, frames["degree"]["value"].cumsum()].astype(np.int32)
+    graph = sparse.csr_array((np.ones(len(edges), np.float32), edges, starts), (len(ids), len(products)))
+    return Audience(ids, features, graph, products, details, frames["contactable"]["value"].to_numpy())
+
+
+def _with_levels(features: pd.DataFrame, levels: pd.DataFrame) -> pd.DataFrame:
+    for name, values in levels[levels["feature"].isin(features.columns)].groupby("feature")["level"]:
+        features[name] = pd.Categorical.from_codes(features[name], pd.Index(values.dropna().array))
+    return features
+
+
+def column_parts(folder: Path, tables: Mapping[str, str]) -> dict[str, str]:
+    """Which table holds each of the customers' columns."""
+    return {name: part for part in ("features", "details") for name in column_names(folder, tables[part])}
+
+
+def load_column(folder: Path, tables: Mapping[str, str], name: str) -> pd.Series:
+    part = column_parts(folder, tables).get(name)
+    if part is None:
+        raise InputError(f"The customer file has no column called '{name}'.")
+    frame = load_table(folder, tables[part], [name])
+    return (_with_levels(frame, load_table(folder, tables["levels"])) if part == "features" else frame)[name]

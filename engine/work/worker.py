@@ -1,0 +1,80 @@
+"""A worker process: one job a line on standard input, its progress and ending as lines on standard output."""
+
+import json
+import os
+import queue
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import psutil
+
+from engine import progress
+from engine.errors import InputError, StorageError
+from engine.work.faults import OUT_OF_MEMORY, log_fault
+
+
+def kill_tree(process: psutil.Process) -> None:
+    """End a worker and whatever it started."""
+    with suppress(psutil.Error):
+        for member in [*process.children(recursive=True), process]:
+            with suppress(psutil.Error):
+                member.kill()
+
+
+def run(order: dict[str, Any], send: Callable[..., None]) -> None:
+    from engine.campaign import Campaign
+    from engine.store.workspace import Workspace
+
+    last = 0.0
+
+    def report(fraction: float, text: str) -> None:
+        nonlocal last
+        if time.monotonic() - last > 0.05:
+            last = time.monotonic()
+            send(progress=float(fraction), text=text)
+
+    try:
+        workspace = Workspace(order["workspace"], order["who"])
+        subject = workspace if order["campaign"] is None else Campaign(workspace, order["campaign"])
+        with progress.listen(report):
+            send(result=resolve_name(order["target"])(subject, **order["arguments"]))
+    except (InputError, StorageError) as error:
+        send(failure=str(error))
+    except MemoryError:
+        send(failure=OUT_OF_MEMORY)
+    except Exception as error:
+        send(failure=log_fault(Path(order["workspace"]), error))
+
+
+def prepare(campaign: Any, verb: str, arguments: list[Any]) -> None:
+    """A job that fills the cache for a page."""
+    getattr(campaign, verb)(*arguments)
+
+
+def main() -> None:
+    # Libraries print, so the messages get the real standard output to themselves.
+    channel = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
+    orders: queue.SimpleQueue[str] = queue.SimpleQueue()
+
+    def listen() -> None:
+        with os.fdopen(os.dup(0)) as lines:
+            for line in lines:
+                orders.put(line)
+        kill_tree(psutil.Process())  # the app is gone, however it ended
+
+    threading.Thread(target=listen, daemon=True).start()
+    for module in sys.argv[1:]:
+        resolve_name(module)
+    while True:
+        run(json.loads(orders.get()), lambda **message: channel.write(json.dumps(message) + "\n"))
+
+
+if __name__ == "__main__":
+    main()
