@@ -1,6 +1,6 @@
 """Tasks on a Dask cluster, through joblib's backend. The data travels with them, so workers need only Liftplan."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from concurrent.futures import CancelledError, Future
 from typing import Any
 
@@ -34,7 +34,7 @@ class _Backend(DaskDistributedBackend):
         return future
 
 
-def run_on_cluster(tasks: list[Task], scheduler: str) -> Iterator[Results]:
+def run_on_cluster(tasks: list[Task], scheduler: str) -> Generator[Results, None, None]:
     try:
         from distributed import Client
     except ImportError as error:

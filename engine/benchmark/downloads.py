@@ -82,7 +82,7 @@ def _fetch(address: str, md5: str | None, file: IO[bytes]) -> None:
             f"{address} could not be downloaded ({error}). Try again, or put its files under LIFTPLAN_DATA."
         ) from error
     file.seek(0)
-    if md5 and hashlib.file_digest(file, "md5").hexdigest() != md5:  # type: ignore[arg-type]
+    if md5 and hashlib.file_digest(file, "md5").hexdigest() != md5:  # type: ignore[call-overload]
         raise InputError(f"The file from {address} does not match its checksum, so it was not kept. Try again.")
     file.seek(0)
 

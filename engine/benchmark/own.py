@@ -30,13 +30,16 @@ def fingerprint(campaign: Stored) -> list[str]:
 
 def experiment(workspace: Workspace, campaign: Stored) -> Dataset:
     """The tested customers whose outcome is known. Arms were drawn at random, whoever chose the customers."""
+    from engine.campaign import Campaign
+
     rows = ledger.read(workspace, campaign.id, [round.number for round in _rounds(campaign)])
     rows = rows.dropna(subset="outcome").drop_duplicates("row")
     row, treated, outcome, probability, number = (
         rows[name].to_numpy() for name in ("row", "treated", "outcome", "probability", "round")
     )
     everyone = load_audience(campaign.folder, campaign.tables)
-    audience = Audience.from_arrays(everyone.features.iloc[row], everyone.graph[row])
+    leaks = Campaign(workspace, campaign.id).leaks()  # left out here as in the campaign itself
+    audience = Audience.from_arrays(everyone.features.drop(columns=list(leaks)).iloc[row], everyone.graph[row])
     return replace(Dataset.trial(audience, treated, outcome, probability), round=number)
 
 

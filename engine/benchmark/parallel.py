@@ -1,6 +1,6 @@
 """Tasks through joblib, on this machine's processes or a Dask cluster. A task that kills its process fails alone."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures.process import BrokenProcessPool
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
@@ -18,8 +18,16 @@ def default_workers() -> int:
     return min(cpu_count(), MAX_WORKERS)
 
 
-def run_locally(tasks: list[Task], workers: int) -> Iterator[Results]:
+def run_tasks(tasks: list[Task], workers: int | None, scheduler: str | None = None) -> Generator[Results, None, None]:
     """Results as they come. One worker means this process."""
+    if scheduler:
+        from engine.benchmark.cluster import run_on_cluster
+
+        return run_on_cluster(tasks, scheduler)
+    return _run_locally(tasks, workers or default_workers())
+
+
+def _run_locally(tasks: list[Task], workers: int) -> Generator[Results, None, None]:
     left = {task.cells[0]: task for task in tasks}
     while left:
         try:

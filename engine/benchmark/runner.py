@@ -1,6 +1,7 @@
 """A benchmark in a workspace: what is cached, what is left, and computing it. Only this process writes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,11 @@ import pandas as pd
 
 from engine import progress
 from engine.acquisition import STRATEGIES
+from engine.benchmark import summary
 from engine.benchmark.catalogue import Catalogue, Prepared
+from engine.benchmark.downloads import Files
 from engine.benchmark.grid import Cell, Grid, cells
-from engine.benchmark.parallel import Results, default_workers, run_locally
+from engine.benchmark.parallel import Results, default_workers, run_tasks
 from engine.benchmark.tasks import Result, Task, failure, fits, group
 from engine.errors import InputError
 from engine.models import MODELS
@@ -21,7 +24,7 @@ VERSION = 1  # of the protocols and measures; raise it when results change
 COLUMNS = ["labels", "up20", "up40", "qini", "pehe", "seconds", "parts", "error"]
 START_UP = 5  # seconds for workers to load their libraries
 # Seconds for a unit of `_work` until this machine has been timed; other models get GUESS.
-PACE, GUESS = {"bayes": 0.5, "bart": 15, "cevae": 10}, 0.7
+PACE, GUESS = {"bayes": 0.5, "bart": 25, "cevae": 10}, 0.7
 
 
 class Benchmark:
@@ -38,6 +41,14 @@ class Benchmark:
         frame = pd.DataFrame(rows, columns=[*vars(self.cells[0]), "state", *COLUMNS])
         return frame.astype(dict.fromkeys(COLUMNS[:-2], float))
 
+    def leaderboard(self) -> pd.DataFrame:
+        """`summary.leaderboard`, with the pooled rows last. A run stores it, so that a page need not work it out."""
+        board = cache.get(self.workspace, self._board_key())
+        if board is None:
+            results = self.results()
+            board = pd.concat([summary.leaderboard(results), summary.pooled(results)], ignore_index=True)
+        return board
+
     @property
     def left(self) -> list[Cell]:
         """Failed cells too: running again retries them."""
@@ -50,45 +61,49 @@ class Benchmark:
         seconds = [sum(self._work(cell) * pace[cell.model, cell.data] for cell in task) for task in group(left)]
         return START_UP + max(*seconds, sum(seconds) / (workers or default_workers())) if left else 0
 
-    def download(self) -> None:
-        missing = [files for files in self.catalogue.missing(self.data) if files.addresses]
-        for done, files in enumerate(missing):
-            with progress.stage(done / len(missing), (done + 1) / len(missing), f"Downloading {files.folder}"):
-                files.download(self.catalogue.downloads)
-        self._read()
+    def downloads(self) -> list[Files]:
+        """The data that is not here and can be fetched."""
+        return [files for files in self.catalogue.missing(self.data) if files.addresses]
 
-    def run(self, workers: int | None = None, scheduler: str | None = None) -> None:
+    def run(self, workers: int | None = None, scheduler: str | None = None, download: bool = False) -> None:
         """Compute the cells left, keeping each as it ends, so that a stopped run resumes where it was."""
         if workers is not None and workers < 1:
             raise InputError("Use at least one worker.")
-        data = self._prepare()
+        wanted = self.downloads() if download else []
+        start = 0.3 if wanted else 0
+        for done, files in enumerate(wanted):
+            with progress.stage(start * done / len(wanted), start * (done + 1) / len(wanted), "Downloading the data"):
+                files.download(self.catalogue.downloads)
+        if wanted:
+            self._read()
+        with progress.stage(start, start + 0.05, "Reading the data"):
+            data = self._prepare()
         tasks = [Task(cells, data[cells[0].data]) for cells in group(self.left) if cells[0].data in data]
-        total, done = sum(len(task.cells) for task in tasks), 0
-        if not tasks:
-            return
-        if scheduler:
-            from engine.benchmark.cluster import run_on_cluster
-
-            stream = run_on_cluster(tasks, scheduler)
-        else:
-            stream = run_locally(tasks, workers or default_workers())
-        while True:
-            with progress.stage(done / total, done / total, f"{done:,} of {total:,} runs done"):
-                results = next(stream, None)
-            if results is None:
-                break
-            self._keep(results)
-            done += len(results)
+        if tasks:
+            with progress.stage(start + 0.05, 1), closing(run_tasks(tasks, workers, scheduler)) as stream:
+                self._collect(stream)
+        if not self.catalogue.experiments.keys() & self.data:  # a campaign's results must go when it does
+            cache.put(self.workspace, self._board_key(), self.leaderboard())
 
     def _prepare(self) -> dict[str, Prepared]:
         left, data = self.left, {}
         for name in dict.fromkeys(cell.data for cell in left):
             try:
-                with progress.stage(0, 1, "Reading the data"):
-                    data[name] = self.catalogue.prepare(name)
+                data[name] = self.catalogue.prepare(name)
             except Exception as error:  # the other data sets still run
                 self._keep({cell: failure(error) for cell in left if cell.data == name})
         return data
+
+    def _collect(self, stream: Iterator[Results]) -> None:
+        total, done = len(self.cells), len(self.cells) - len(self.left)
+        while True:
+            # A cell computed in this process reports too, and must not move the bar.
+            with progress.stage(done / total, done / total, f"{done:,} of {total:,} runs done"):
+                results = next(stream, None)
+            if results is None:
+                return
+            self._keep(results)
+            done += len(results)
 
     def _read(self) -> None:
         prints = {name: self.catalogue.fingerprint(name) for name in self.data}
@@ -96,6 +111,9 @@ class Benchmark:
         self._results: dict[Cell, Result | None] = {
             cell: cache.get(self.workspace, key) for cell, key in self._keys.items()
         }
+
+    def _board_key(self) -> str:
+        return cache.key("leaderboard", VERSION, list(self._keys.values()), list(self._results.values()))
 
     def _keep(self, results: Results) -> None:
         first = next(iter(results))
@@ -127,11 +145,9 @@ class Benchmark:
         return result["seconds"] / (2 if result["labels"] > cell.first_wave > 0 else 1)
 
 
-def job(workspace: Workspace, grids: list[dict[str, Any]], preset: str | None, workers: int | None = None) -> None:
+def job(workspace: Workspace, grids: list[dict[str, Any]], preset: str, workers: int | None = None) -> None:
     """What the page hands to its worker. `preset` only tells the page what to show after a reload."""
-    benchmark = Benchmark(workspace, [Grid(**grid) for grid in grids])
-    benchmark.download()
-    benchmark.run(workers)
+    Benchmark(workspace, [Grid(**grid) for grid in grids]).run(workers, download=True)
 
 
 def _state(result: Result | None) -> str:

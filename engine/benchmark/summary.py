@@ -53,6 +53,7 @@ def leaderboard(results: pd.DataFrame) -> pd.DataFrame:
                     found |= _against_random(cell, curve, random)
                 rows += [[*head, name, *estimate] for name, estimate in found.items() if np.isfinite(estimate[0])]
     board = pd.DataFrame(rows, columns=[*SPLIT, *METHOD, "paper", "labels", "seeds", "measure", *ESTIMATE])
+    board = board.astype(dict.fromkeys(["budget", "labels", *ESTIMATE], float) | {"seeds": int})  # even if empty
     board["low"] = board["low"].mask(~board["measure"].isin(RANKING) & (board["low"] < 0), 0)
     return _with_published(board)
 
@@ -71,8 +72,10 @@ def differences(results: pd.DataFrame, measure: str, reference: tuple[str, str])
             gaps = None if parts is None else parts - _parts(theirs, measure)
             value, low, high = interval((ours[measure] - theirs[measure]).to_numpy(), gaps)
             side = MEASURES[measure] * (int(low > 0) - int(high < 0))
-            rows.append([*split, *method, len(seeds), value, low, high, ["cannot tell", "better", "worse"][side]])
-    return pd.DataFrame(rows, columns=[*SPLIT, *METHOD, "seeds", *ESTIMATE, "verdict"])
+            rows.append(
+                [*split, *method, measure, len(seeds), value, low, high, ["cannot tell", "better", "worse"][side]]
+            )
+    return pd.DataFrame(rows, columns=[*SPLIT, *METHOD, "measure", "seeds", *ESTIMATE, "verdict"])
 
 
 def pooled(results: pd.DataFrame) -> pd.DataFrame:
@@ -81,6 +84,15 @@ def pooled(results: pd.DataFrame) -> pd.DataFrame:
     repeats = known.assign(seed=known.groupby(["data", "seed"]).ngroup(), data=POOLED, parts=None)
     board = leaderboard(repeats if known["data"].nunique() > 1 else repeats[:0])
     return board[board["measure"].isin(["relative_pehe", "ess"])]
+
+
+def ranked(board: pd.DataFrame, measure: str) -> pd.DataFrame:
+    """A leaderboard's rows for one measure, best first."""
+    return board[board["measure"] == measure].sort_values("value", ascending=measure not in RANKING, kind="stable")
+
+
+def to_csv(table: pd.DataFrame) -> str:
+    return table.drop(columns="parts", errors="ignore").to_csv(index=False, float_format="%.6g", lineterminator="\n")
 
 
 def _parts(cells: pd.DataFrame, measure: str) -> np.ndarray | None:
@@ -120,7 +132,7 @@ def _with_published(board: pd.DataFrame) -> pd.DataFrame:
         table = pd.read_csv(file)
     keys = [*SPLIT, *METHOD, "measure"]
     # B-EMCMITE's table names no budget, so it stands beside each.
-    budgets = board["budget"].where(board["protocol"] != "one-shot", 0).astype(float)
+    budgets = board["budget"].where(board["protocol"] != "one-shot", 0)
     rows = pd.MultiIndex.from_frame(board[keys].assign(budget=budgets))
     found = table.set_index(keys).reindex(rows).set_axis(board.index)
     return board.drop(columns="paper").join(found.where(board["paper"].astype(bool), axis=0))

@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from engine import progress
 from engine.acquisition import STRATEGIES
 from engine.benchmark.catalogue import Prepared, seeded
 from engine.benchmark.grid import Cell
@@ -50,11 +49,11 @@ def fits(cell: Cell, customers: int) -> int:
 
 def compute(task: Task) -> dict[Cell, Result]:
     results, experiment = {}, None
-    for done, cell in enumerate(task.cells):
+    for cell in task.cells:
         try:
             experiment = experiment or _experiment(cell, task.data)
             # One thread each: workers do not compete for cores, and sums come out the same wherever they run.
-            with _alone, threadpool_limits(1), progress.stage(done / len(task.cells), (done + 1) / len(task.cells)):
+            with _alone, threadpool_limits(1):
                 results[cell] = _summed_up(experiment, _runs(experiment, cell), cell.paper)
         except Exception as error:  # one cell's fault must not cost the others
             results[cell] = failure(error)

@@ -1,0 +1,86 @@
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from dashboard.cli import main
+from engine.benchmark.grid import Grid
+from engine.benchmark.presets import PRESETS, QUICK
+from engine.models import MODELS
+
+SMALL = Grid(["linear-linear"], ["bayes"], ["optimal", "random"], (40, 80), seeds=2, rounds=1)
+
+
+@pytest.fixture(autouse=True)
+def small(monkeypatch, tmp_path):
+    monkeypatch.setitem(PRESETS, QUICK, replace(PRESETS[QUICK], grids=[SMALL]))
+    monkeypatch.setattr("engine.benchmark.parallel.MAX_WORKERS", 1)
+    monkeypatch.setenv("LIFTPLAN_DATA", str(tmp_path / "no data"))
+
+
+def press(app, label):
+    next(button for button in app.button if button.label == label).click().run()
+    assert not app.exception
+
+
+def test_the_page_goes_from_an_estimate_to_an_answer_in_every_measure(show):
+    app = show("benchmarks")
+    assert "8 of 8 runs to do: under a minute" in app.markdown[-1].value and not app.table
+    press(app, "Run")
+    assert "Bayesian" in app.subheader[0].value and not app.button
+    assert app.table[1].value["Verdict"].item() in ("worse", "cannot tell")
+    for measure in ("qini", "relative_pehe", "seconds"):
+        app.main.selectbox[3].select(measure).run()
+        assert not app.exception and len(app.get("plotly_chart")) == 2
+
+
+def test_a_comparison_of_ones_own_shows_new_models_and_failures_and_survives_a_reload(show, monkeypatch):
+    monkeypatch.setitem(MODELS, "new", replace(MODELS["bayes"], label="Brand new", draws=False))
+    app = show("benchmarks")
+    app.selectbox("bench preset").select("own").run()
+    app.multiselect("bench Data").set_value(["linear-linear", "starbucks"])
+    app.multiselect("bench Models").set_value(["new"])
+    app.multiselect("bench budgets").set_value([100])
+    app.number_input("bench seeds").set_value(1).run()
+    assert any("needs to know how sure" in text.value for text in app.markdown)
+    press(app, "Run")
+
+    app = show("benchmarks")
+    assert app.multiselect("bench Models").value == ["new"]
+    assert "1 run failed" in app.warning[-1].value and app.button[0].label == "Retry failed runs"
+    assert list(app.table[1].value.index) == ["Brand new · Random"]
+    app.multiselect("bench Data").set_value([]).run()
+    assert "at least one" in app.error[0].value
+
+
+def test_a_preset_says_what_it_will_download(show):
+    app = show("benchmarks")
+    app.selectbox("bench preset").select("umgnet-rhc").run()
+    assert app.button[0].label == "Download 625 MB and run"
+
+
+def test_the_command_resizes_a_preset_exports_and_resumes(tmp_path, capsys):
+    command = ["bench", QUICK, "--workspace", str(tmp_path / "workspace"), "--budgets", "40"]
+    assert main([*command, "--estimate"]) == 0
+    assert capsys.readouterr().out.splitlines() == ["4 of 4 runs to do: under a minute on this machine."]
+    assert main([*command, "--csv", str(tmp_path / "board.csv"), "--runs-csv", str(tmp_path / "runs.csv")]) == 0
+    assert "Verdict" in capsys.readouterr().out
+    board, runs = pd.read_csv(tmp_path / "board.csv"), pd.read_csv(tmp_path / "runs.csv")
+    means = board.query("measure == 'pehe'").set_index("strategy")["value"]
+    assert means.to_dict() == pytest.approx(runs.groupby("strategy")["pehe"].mean().to_dict(), rel=1e-4)
+    main([*command, "--seeds", "3", "--estimate"])
+    assert capsys.readouterr().out.startswith("2 of 6 runs")
+
+
+@pytest.mark.parametrize(
+    "arguments, message",
+    [([], "Give --data"), (["slow"], "one of these presets"), (["--data", "starbucks"], "some runs failed")],
+)
+def test_the_command_fails_with_a_reason(tmp_path, capsys, arguments, message):
+    assert main(["bench", *arguments, "--workspace", str(tmp_path / "workspace")]) == 1
+    assert message in capsys.readouterr().err
+
+
+def test_a_demo_offers_only_the_quick_look(show, monkeypatch):
+    monkeypatch.setattr("dashboard.serving.is_demo", lambda: True)
+    assert show("benchmarks").selectbox("bench preset").options == ["Quick look"]
