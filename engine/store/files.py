@@ -1,4 +1,4 @@
-"""A campaign's large tables and staged uploads: files named by their content, written before anything points at them."""
+"""A campaign's large tables and staged uploads: named by their content, and written before anything names them."""
 
 import hashlib
 import os
@@ -33,10 +33,9 @@ def save_file(folder: Path, write: Callable[[IO[bytes]], object], suffix: str) -
             Path(temporary).replace(folder / name)
         finally:
             Path(temporary).unlink(missing_ok=True)
-        if os.name == "posix":  # the rename must reach the disk before the database names the file
-            handle = os.open(folder, os.O_RDONLY)
-            os.fsync(handle)
-            os.close(handle)
+        handle = os.open(folder, os.O_RDONLY)  # the rename must reach the disk before the database names the file
+        os.fsync(handle)
+        os.close(handle)
     return name
 
 

@@ -2,11 +2,12 @@
 
 import errno
 import getpass
+import shutil
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from sqlite_utils import Database
@@ -27,6 +28,9 @@ class Workspace:
         self._thread = threading.local()
         with storage_errors():
             self.path.mkdir(0o700, parents=True, exist_ok=True)
+            if not any(self.path.iterdir()):
+                with suppress(PermissionError):  # a mounted volume may belong to someone else
+                    self.path.chmod(0o700)
             if not (self.path / DATABASE).exists():
                 (self.path / DATABASE).touch(0o600)  # SQLite gives its side files the same mode
             self._migrate()
@@ -60,6 +64,21 @@ class Workspace:
                 db.commit()
             finally:
                 db.rollback()
+
+    def copy(self, path: Path, user: str) -> "Workspace":
+        with storage_errors():
+            shutil.copytree(self.path, path, ignore=shutil.ignore_patterns(f"{DATABASE}*"))
+            (path / DATABASE).touch(0o600)
+            with closing(sqlite3.connect(path / DATABASE)) as target:
+                self.db.conn.backup(target)
+        return Workspace(path, user)
+
+    def size(self) -> int:
+        total = 0
+        for path in self.path.rglob("*"):
+            with suppress(FileNotFoundError):
+                total += path.stat().st_size
+        return total
 
     def _migrate(self) -> None:
         with self.read() as db:

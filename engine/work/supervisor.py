@@ -1,6 +1,7 @@
 """Hands waiting jobs to worker processes, and records how each ends, even when a worker or the app is killed."""
 
 import json
+import math
 import os
 import queue
 import subprocess
@@ -9,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +20,20 @@ from engine.errors import StorageError
 from engine.store import jobs
 from engine.store.workspace import Workspace
 from engine.work.faults import OUT_OF_MEMORY
-from engine.work.worker import kill_tree
+from engine.work.worker import kill_worker
 
 TICK = 0.05
 SILENCE = 15  # seconds without a heartbeat before a job counts as abandoned
 STOPPED = "Liftplan was stopped while this was running. Nothing was lost."
 PRELOAD = ("engine.campaign", "sklearn.cluster")
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The most that one job may take."""
+
+    seconds: float = math.inf
+    memory: float = math.inf  # bytes
 
 
 class Worker:
@@ -43,9 +53,9 @@ class Worker:
                 stdout=subprocess.PIPE,
                 text=True,
                 env=os.environ | {"PYTHONPATH": path},
-                start_new_session=True,  # Ctrl-C is the app's to handle
+                start_new_session=True,  # a group of its own, to be killed as one
             )
-            if self.benchmarks and os.name == "posix":
+            if self.benchmarks:
                 self.process.nice(min(19, self.process.nice() + 10))  # campaigns come first
             self.messages: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
             threading.Thread(target=_relay, args=(self.process.stdout, self.messages), daemon=True).start()
@@ -55,10 +65,10 @@ class Worker:
         self.task, self.started, self.beat = (workspace, job), time.time(), 0.0
         self.state: dict[str, Any] = {"progress": 0.0, "text": ""}
         order = {"workspace": str(workspace.path), **vars(job)}
-        with suppress(BrokenPipeError):  # its death is already among the messages
+        with suppress(BrokenPipeError):  # `tend` notices its death
             print(json.dumps(order), file=self.wake().stdin, flush=True)
 
-    def tend(self, time_limit: float) -> None:
+    def tend(self, limits: Limits) -> None:
         if self.task is None:
             return
         workspace, job = self.task
@@ -70,20 +80,27 @@ class Worker:
         if "result" in self.state:
             jobs.finish(workspace, job.id, self.state["result"])
             self.task = None
+        elif self.process and self.process.poll() is not None:
+            self.stop(OUT_OF_MEMORY)
         elif "failure" in self.state:
             jobs.fail(workspace, job.id, self.state["failure"])
             self.task = None
         elif not (current := jobs.get(workspace, job.id)) or current.state != "running":
             self.stop()
-        elif time.time() - self.started > time_limit:
-            self.stop(f"This took more than the {time_limit:.0f} seconds allowed here. Try something smaller.")
+        elif time.time() - self.started > limits.seconds or self._memory() > limits.memory:
+            self.stop("This needs more time or memory than is allowed here. Try something smaller.")
         elif time.time() - self.beat > 0.3:
             self.beat = time.time()
             jobs.report(workspace, job.id, self.state["progress"], self.state["text"])
 
+    def _memory(self) -> int:
+        with suppress(psutil.Error):
+            return self.process.memory_info().rss if self.process else 0
+        return 0
+
     def stop(self, reason: str = STOPPED) -> None:
         if self.process:
-            kill_tree(self.process)
+            kill_worker(self.process.pid)
             self.process.wait()
             with suppress(OSError):
                 self.process.stdin.close()
@@ -97,14 +114,13 @@ def _relay(lines: Any, messages: queue.SimpleQueue) -> None:
     with lines, suppress(ValueError):  # a killed worker can leave half a line
         for line in lines:
             messages.put(json.loads(line))
-    messages.put({"failure": OUT_OF_MEMORY})
 
 
 class Supervisor:
     """Runs while its `with` block does. Benchmarks have their own worker, so they never hold up a campaign."""
 
-    def __init__(self, workspaces: Callable[[], Iterable[Workspace]], time_limit: float = float("inf")) -> None:
-        self.workspaces, self.time_limit = workspaces, time_limit
+    def __init__(self, workspaces: Callable[[], Iterable[Workspace]], limits: Limits | None = None) -> None:
+        self.workspaces, self.limits = workspaces, limits or Limits()
         self.workers = [Worker(benchmarks=False), Worker(benchmarks=False), Worker(benchmarks=True)]
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -122,7 +138,7 @@ class Supervisor:
         while not self._stopping.wait(TICK):
             for worker in self.workers:
                 with suppress(StorageError):  # tried again on the next tick
-                    worker.tend(self.time_limit)
+                    worker.tend(self.limits)
             with suppress(StorageError):
                 self._assign()
             if time.time() > warm_at and self.workers[0].process is None:

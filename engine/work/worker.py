@@ -3,6 +3,7 @@
 import json
 import os
 import queue
+import signal
 import sys
 import threading
 import time
@@ -12,19 +13,15 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-import psutil
-
 from engine import progress
 from engine.errors import InputError, StorageError
 from engine.work.faults import OUT_OF_MEMORY, log_fault
 
 
-def kill_tree(process: psutil.Process) -> None:
-    """End a worker and whatever it started."""
-    with suppress(psutil.Error):
-        for member in [*process.children(recursive=True), process]:
-            with suppress(psutil.Error):
-                member.kill()
+def kill_worker(pid: int) -> None:
+    """End a worker and whatever it started, even if the worker itself is already dead."""
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(pid, signal.SIGKILL)
 
 
 def run(order: dict[str, Any], send: Callable[..., None]) -> None:
@@ -57,6 +54,13 @@ def prepare(campaign: Any, verb: str, arguments: list[Any]) -> None:
     getattr(campaign, verb)(*arguments)
 
 
+def device(_: Any) -> str:
+    """A job that says where neural models train, which only a process with torch can know."""
+    from engine.models.neural.device import device_name
+
+    return device_name()
+
+
 def main() -> None:
     # Libraries print, so the messages get the real standard output to themselves.
     channel = os.fdopen(os.dup(1), "w", buffering=1)
@@ -67,7 +71,7 @@ def main() -> None:
         with os.fdopen(os.dup(0)) as lines:
             for line in lines:
                 orders.put(line)
-        kill_tree(psutil.Process())  # the app is gone, however it ended
+        kill_worker(os.getpid())  # the app is gone, however it ended
 
     threading.Thread(target=listen, daemon=True).start()
     for module in sys.argv[1:]:

@@ -1,0 +1,175 @@
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from engine import Audience, Campaign, InputError
+from engine.errors import StorageError
+from engine.store import cache
+from engine.store.packing import pack, unpack
+from engine.store.workspace import DATABASE, Workspace
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.fixture
+def played(campaign, respond):
+    batch = campaign.propose()
+    campaign.commit()
+    campaign.record(respond(batch).head(180))
+    return campaign
+
+
+def test_an_audience_comes_back_as_it_went_in(tmp_path, shop):
+    features = shop.audience.features.assign(empty=pd.Categorical([None] * 1500, pd.Index([], dtype=str)))
+    features["size"] = pd.Categorical(["9", "10", None] * 500, ["9", "unused", "10"])
+    audience = Audience(**{**{k: vars(shop.audience)[k] for k in Audience.__dataclass_fields__}, "features": features})
+    stored = Campaign.create(tmp_path, "a", audience).audience
+    pd.testing.assert_frame_equal(stored.features, features)
+    assert (stored.graph != audience.graph).nnz == 0
+    assert stored.ids.equals(audience.ids) and stored.products.equals(audience.products)
+
+
+def test_only_the_owner_can_read_a_workspace(played):
+    paths = [played.workspace.path, *played.workspace.path.rglob("*")]
+    assert len(paths) > 5 and not [path for path in paths if path.stat().st_mode & 0o077]
+
+
+def test_a_newer_workspace_is_refused_with_the_remedy(campaign):
+    campaign.workspace.db.execute("PRAGMA user_version = 99")
+    with pytest.raises(InputError, match="Upgrade Liftplan"):
+        Campaign.open(campaign.workspace.path, "spring")
+
+
+@pytest.mark.parametrize("source", ["workspace", "export"])
+def test_the_first_format_still_opens_whole(tmp_path, source):
+    if source == "workspace":
+        shutil.unpack_archive(FIXTURES / "format-1.zip", tmp_path)
+        campaign = Campaign.open(tmp_path, "spring")
+    else:
+        campaign = Campaign.restore(tmp_path, (FIXTURES / "format-1.liftplan").read_bytes())
+    assert campaign.ledger().to_csv(index=False) == (FIXTURES / "format-1-ledger.csv").read_text()
+    assert list(campaign.rounds()["kind"]) == ["past", "test", "rollout"]
+    assert campaign.notes["money"]["margin"] == 20 and campaign.audience.graph.nnz > 0
+    assert (~campaign.now().contactable).sum() == 1
+    assert len(campaign.propose()) == 20
+    campaign.undo()
+    assert campaign.ledger(1)["outcome"].isna().all()
+
+
+def test_processes_that_start_together_migrate_once(tmp_path):
+    code = "import sys; from engine.store.workspace import Workspace; Workspace(sys.argv[1])"
+    processes = [subprocess.Popen([sys.executable, "-c", code, tmp_path / "w"]) for _ in range(4)]
+    assert [process.wait() for process in processes] == [0] * 4
+    assert Workspace(tmp_path / "w").db["_sqlite_migrations"].count == 1
+
+
+def test_twenty_users_commit_one_batch_once_and_all_record(campaign, respond):
+    batch = campaign.propose()
+    results = respond(batch)
+
+    def user(number):
+        mine, committed = Campaign.open(campaign.workspace.path, "spring"), 0
+        with suppress(InputError):
+            committed = mine.commit(batch)
+        mine.record(results[number::20])
+        return committed
+
+    with ThreadPoolExecutor(20) as pool:
+        assert sum(pool.map(user, range(20))) == 1
+    assert set(campaign.ledger().dropna()["customer_id"]) == set(batch["customer_id"])
+
+
+def test_a_damaged_cache_entry_is_recomputed(played):
+    scores = played.scores()
+    with played.workspace.write() as db:
+        for key, value in db.execute("SELECT key, value FROM cache").fetchall():
+            middle = len(value) // 2
+            db["cache"].update(key, {"value": value[:middle] + b"\xff" * 8 + value[middle + 8 :]})
+    assert played.scores().equals(scores)
+
+
+def test_the_cache_keeps_within_its_bound_and_spares_small_entries(tmp_path, monkeypatch):
+    monkeypatch.setenv("LIFTPLAN_CACHE_MB", "1")
+    workspace = Workspace(tmp_path)
+    cache.put(workspace, "small", {"cell": 1})
+    for number in range(6):
+        cache.put(workspace, str(number), np.zeros(50_000))
+    assert workspace.db.execute("SELECT sum(size) FROM cache").fetchone()[0] <= 1e6
+    assert [cache.get(workspace, key) is not None for key in ("small", "0", "5")] == [True, False, True]
+
+
+def test_packing_keeps_values_and_refuses_objects():
+    frame = pd.DataFrame({"id": ["007"], "x": [np.nan]})
+    value = unpack(pack({"a": {"frame": frame, "array": np.arange(3)}, "b": [np.float32(2), None, b"\0"]}))
+    assert value["a"]["frame"].equals(frame) and list(value["a"]["array"]) == [0, 1, 2]
+    assert value["b"] == [2, None, b"\0"]
+    with pytest.raises(ValueError, match="pickle"):
+        pack(np.array([object()]))
+
+
+@contextmanager
+def no_room():
+    """As on a full disk, no file can grow."""
+    limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+
+
+def test_a_full_disk_gives_a_message_and_loses_nothing(played, shop):
+    batch, before = played.propose(), played.ledger()
+    for change in (lambda: played.commit(batch), lambda: played.set_audience(shop.audience), played.undo):
+        with pytest.raises(StorageError, match="full"), no_room():
+            change()
+        assert played.ledger().equals(before)
+    assert played.commit(batch) == 2
+
+
+def test_an_export_imports_whole_elsewhere(played, tmp_path):
+    played.exclude(["C0001"])
+    played.keep(money={"margin": 3}, orders=pd.DataFrame({"total": [1.5]}))
+    copy = Campaign.restore(tmp_path / "elsewhere", played.export())
+    for verb in ("ledger", "rounds", "propose", "scores"):
+        assert getattr(copy, verb)().equals(getattr(played, verb)()), verb
+    assert (copy.notes, copy.settings) == (played.notes, played.settings)
+    assert copy.table("orders").equals(played.table("orders"))
+    assert list(copy.history()["what"][1:]) == list(played.history()["what"])
+
+
+def test_a_damaged_export_is_refused_and_leaves_nothing(played, tmp_path):
+    data = played.export()
+    for bad in (b"id,name\n", data[: len(data) // 2], data.replace(b"PAR1", b"PARX", 1), pack({"liftplan": 1})):
+        with pytest.raises(InputError, match="damaged"):
+            Campaign.restore(tmp_path / "w", bad)
+    with pytest.raises(InputError, match="newer"):
+        Campaign.restore(tmp_path / "w", pack({"liftplan": 99}))
+    assert not list((tmp_path / "w").rglob("*.parquet"))
+
+
+def test_deleting_removes_the_data_from_disk(played):
+    customer = played.ledger()["customer_id"][0].encode()
+    files = lambda: [path for path in played.workspace.path.rglob("*") if path.is_file()]  # noqa: E731
+    assert any(customer in path.read_bytes() for path in files())
+    played.delete()
+    assert all(path.name.startswith(DATABASE) and customer not in path.read_bytes() for path in files())
+    with closing(sqlite3.connect(played.workspace.path / DATABASE)) as db:
+        assert db.execute("SELECT count(*) FROM ledger").fetchone() == (0,)
+
+
+def test_the_history_says_who_did_what(played):
+    Campaign.open(Workspace(played.workspace.path, "night job"), "spring").undo()
+    latest = played.history().iloc[0]
+    assert (latest["who"], latest["what"]) == ("night job", "Undid the upload of 180 results")

@@ -1,0 +1,26 @@
+import os
+import subprocess
+import sys
+import time
+
+from engine import InputError, progress
+
+
+def double(_, value):
+    print("libraries print")
+    return 2 * value
+
+
+def spin(_):
+    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(300)"])
+    while True:
+        progress.report(0.5, f"{os.getpid()} {child.pid}")
+        time.sleep(0.05)
+
+
+def refuse(_):
+    raise InputError("No such column.")
+
+
+def crash(_, value):
+    raise KeyError(value)
