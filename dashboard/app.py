@@ -3,9 +3,12 @@
 from pathlib import Path
 
 import streamlit as st
+from starlette.middleware import Middleware
 
 from dashboard import ui
-from dashboard.serving.lifetime import lifespan
+from dashboard.serving import is_demo, oidc
+from dashboard.serving.access import Gate
+from dashboard.serving.lifetime import lifespan, on_script_error
 from engine.store import campaigns
 
 STATIC = Path(__file__).parent / "static"
@@ -46,12 +49,17 @@ def main() -> None:
         }
     )
     st.set_page_config(page_title=f"{current.title} · Liftplan")
+    oidc.require_login()
     with ui.errors():
         pick_campaign()
+        if is_demo():
+            st.sidebar.caption(
+                "This is a demo. Your workspace is private, and is deleted an hour after your last click."
+            )
         current.run()
 
 
-app = st.App(main, lifespan=lifespan)
+app = st.App(main, lifespan=lifespan, middleware=[Middleware(Gate)], on_script_error=on_script_error)
 
 if __name__ == "__main__":  # as Streamlit's AppTest runs it; a server uses `app`
     main()

@@ -19,7 +19,7 @@ COMMANDS = ("new", "next", "record", "rank", "report", "bench")
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="liftplan",
-        description="Test an offer on few customers and learn whom to send it to. With no command, opens the dashboard.",
+        description="Test an offer on few customers and learn whom to send it to. Alone, it opens the dashboard.",
     )
     where = {"metavar": "DIR", "type": Path, "help": "where campaigns are kept (default: ~/.liftplan)"}
     parser.add_argument("--workspace", default=workspace_path(), **where)  # type: ignore[arg-type]

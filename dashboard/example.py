@@ -1,9 +1,13 @@
 """The example campaign's stand-in for the real world."""
 
+from typing import Any
+
 import streamlit as st
 
-from dashboard import ui, work
+from dashboard import work
 from engine.campaign import Campaign
+
+KEY = "simulation"
 
 
 def is_example(campaign: Campaign) -> bool:
@@ -12,20 +16,22 @@ def is_example(campaign: Campaign) -> bool:
 
 def simulate_button(campaign: Campaign) -> None:
     """Offers to make up the pending results, in the example only."""
-    if is_example(campaign) and any(r.pending for r in campaign.now().stored.rounds):
-        if st.button("Simulate this batch's results", type="primary", icon=":material/casino:"):
-            work.start(campaign, "simulate", "Simulating the results", "engine.play:simulate_results")
-    _then_results(campaign, "simulate")
+    if any(r.pending for r in campaign.now().stored.rounds):
+        _button(campaign, "Simulate the results", "simulate_results", type="primary", icon=":material/casino:")
 
 
 def finish_button(campaign: Campaign) -> None:
-    if is_example(campaign) and campaign.now().next_size and st.button("Simulate all remaining rounds"):
-        work.start(campaign, "finish", "Playing the remaining rounds", "engine.play:play_remaining_rounds")
-    _then_results(campaign, "finish")
+    _button(campaign, "Skip ahead: simulate every round", "play_remaining_rounds")
 
 
-def _then_results(campaign: Campaign, key: str) -> None:
-    if job := work.follow(campaign, key):
-        work.forget(campaign, key)
-        if job.state == "done":
-            ui.go("results")
+def follow(campaign: Campaign) -> bool:
+    """Hold the page while a simulation runs. True once, when it has just finished."""
+    job = work.follow(campaign, KEY)
+    if job:
+        work.forget(campaign, KEY)
+    return job is not None and job.state == "done"
+
+
+def _button(campaign: Campaign, label: str, function: str, **look: Any) -> None:
+    if is_example(campaign):
+        st.button(label, on_click=work.start, args=(campaign, KEY, "Simulating", f"engine.play:{function}"), **look)

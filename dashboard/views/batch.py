@@ -1,3 +1,110 @@
+"""Who is in a batch and why; committing it, and its lists."""
+
+from datetime import date
+
+import pandas as pd
 import streamlit as st
+from dashboard.downloads import list_downloads
+
+from dashboard import controls, example, ui, work
+from dashboard.charts import batch as charts
+from dashboard.formats import count
+from engine.store.campaigns import Round
 
 st.title("Batch")
+campaign = ui.campaign()
+if example.follow(campaign):
+    ui.go("results")
+now = campaign.now()
+rounds = {r.number: r for r in now.stored.rounds if r.kind == "test"}
+choices = [*rounds, *([now.next_number] if now.next_size else [])]
+waiting = [number for number, r in rounds.items() if r.pending == r.size]
+number = waiting[-1] if waiting else choices[-1]
+if len(choices) > 1:
+    number = st.segmented_control(
+        "Round",
+        choices,
+        default=number,
+        required=True,
+        format_func=lambda n: f"Round {n}" if n in rounds else f"Round {n} (proposed)",
+        label_visibility="collapsed",
+        key=f"round {campaign.id} {choices} {waiting}",
+    )
+
+
+def commit(seen: pd.DataFrame) -> None:
+    with ui.errors():
+        campaign.commit(seen)
+
+
+def committed(this: Round) -> None:
+    if not this.pending:
+        ui.next_step("results", "See the results")
+    elif example.is_example(campaign):
+        example.simulate_button(campaign)
+    else:
+        ui.next_step("results", "Upload the results")
+    with st.container(border=True):
+        lists = {"Send list": lambda c: c.send_list(this.number), "Hold-out": lambda c: c.holdout_list(this.number)}
+        list_downloads(campaign, lists, key=f"round-{this.number}")
+        with st.container(horizontal=True, vertical_alignment="bottom"), ui.errors():
+            sent = date.fromisoformat(this.sent[:10]) if this.sent else None
+            hint = "Orders count from this day. Left empty, they count from when the batch was committed."
+            day = st.date_input("Sent on", sent, help=hint, width=180, key=f"sent {campaign.id} {this.number} {sent}")
+            if day and day != sent:
+                campaign.mark_sent(this.number, day.isoformat())
+                st.rerun()
+            if not this.sent and this.pending == this.size:
+                with st.popover("Cancel this batch"):
+                    st.write("Cancel only if nothing has gone out. Its customers and budget come back.")
+                    if st.button("It was not sent: cancel it"):
+                        campaign.cancel(this.number)
+                        st.rerun()
+
+
+# The proposal is read first: if the campaign moves on before the overview is, committing it is refused.
+proposal = None if number in rounds else work.computed(campaign, "Choosing the batch", "propose")
+seen = work.computed(campaign, "Mapping the batch", "inspect", number if number in rounds else None)
+arms = f"**{count(seen['treated'])}** get the offer and **{count(seen['size'] - seen['treated'])}** are held out"
+if proposal is None:
+    st.markdown(f"Round {number} is committed: {arms}. Send the offer to the send list only.")
+    committed(rounds[number])
+else:
+    st.markdown(f"Test these {count(seen['size'], 'customer')} next: {arms}. Nothing is fixed until you commit.")
+    with st.container(horizontal=True):
+        # Keyed by its customers, so a click on an older batch's button cannot commit this one.
+        key = f"commit {campaign.id} {pd.util.hash_pandas_object(proposal).sum()}"
+        st.button("Commit this batch", key, on_click=commit, args=(proposal,), type="primary", icon=":material/check:")
+        example.finish_button(campaign)
+
+left, right = st.columns(2, gap="large")
+with left:
+    st.subheader("Where the batch lies")
+    ui.chart(charts.audience_map(seen["map"]), "The batch among all customers; similar customers lie close together")
+    st.subheader("Why they were chosen")
+    parts = pd.Series({controls.CRITERIA[name][0]: part for name, part in seen["criteria"].items()})
+    if len(parts):
+        ui.chart(charts.criteria(parts), "Each criterion's part of the score")
+    st.caption(f"{count(seen['audit'])} were drawn at random as the audit sample, which speaks for all your customers.")
+with right:
+    st.subheader(f"It covers {(seen['coverage']['batch'] > 0).sum()} of {count(len(seen['coverage']), 'group')}")
+    ui.chart(charts.coverage(seen["coverage"]), "Each group's share of the batch against its share of all customers")
+    st.subheader("Offer and hold-out in each group")
+    ui.chart(charts.arm_balance(seen["coverage"]), "Customers with and without the offer in each group")
+if proposal is not None:
+    with st.expander("Change whom to favour"):
+        controls.weight_sliders(campaign)
+
+customers = seen["customers"]
+st.subheader("The customers" if len(customers) == seen["size"] else f"The first {len(customers)} customers")
+table = pd.DataFrame(
+    {
+        "Customer": customers["customer_id"],
+        "Gets": customers["treated"].map({True: "Offer", False: "Hold-out"}),
+        "Chosen": customers["audit"].map({True: "For the audit sample", False: "By the plan"}),
+        "Group": customers["cluster"] + 1,
+    }
+    | {controls.CRITERIA[name][0]: customers[name] for name in seen["criteria"]}
+)
+scores = {label: st.column_config.NumberColumn(format="%.2f", help=hint) for label, hint in controls.CRITERIA.values()}
+st.dataframe(table, hide_index=True, column_config=scores, placeholder="–")
