@@ -33,6 +33,10 @@ def learner(audience: Audience, labels: Labels, seed: int, kind: str, trees: int
     weighted, treatment = np.column_stack([x, arm_weights(labels)]), labels.treated.astype(int)
     baseline = Weighted(**settings).fit(weighted[~labels.treated], y[~labels.treated])
     progress.report(0.2)
+    if np.ptp(labels.probability):
+        # Deep trees undo the weights, so what goes with the odds, such as a lopsided round's base rate, comes off.
+        odds = labels.probability - share
+        y = y - odds * np.linalg.lstsq(np.column_stack([odds, treatment, np.ones(len(y))]), y)[0][0]
     model: Any
     if kind == "r":
         folds = min(5, treatment.sum(), (1 - treatment).sum())

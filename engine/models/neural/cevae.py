@@ -24,28 +24,36 @@ def fit(
     labels: Labels,
     seed: int,
     epochs: int = 50,
-    hidden: int = 200,
+    hidden: int | None = None,
     samples: int = 20,
     paper: bool = False,
 ) -> Fit:
+    hidden = (200 if paper else 64) if hidden is None else hidden
     if min(epochs, hidden, samples) < 1:
         raise InputError("CEVAE needs at least one epoch, one hidden unit and one sample.")
     seed, (y, centre, scale) = library_seed(seed), standardised(labels)
-    model = CEVAE("bernoulli" if labels.binary else "normal", hidden_dim=hidden, num_epochs=epochs)
+    settings = {} if paper else {"num_layers": 2, "learning_rate": 0.005}
+    model = CEVAE("bernoulli" if labels.binary else "normal", hidden_dim=hidden, num_epochs=epochs, **settings)
+
+    def inputs(rows: np.ndarray) -> np.ndarray:
+        # The latent variable learns only what columns share. Without copies it ignores any feature that stands alone.
+        return np.tile(columns(audience, rows, paper), 1 if paper else 3)
+
     # CEVAE takes no weights, so rows are repeated in proportion to them.
     weights = arm_weights(labels)
     taught = np.searchsorted(weights.cumsum(), np.arange(0.5, weights.sum()))
-    with torch.random.fork_rng([]), pyro.get_param_store().scope(), Reporting(epochs * -(-len(taught) // 100)):
+    steps = epochs * -(-len(taught) // model.batch_size)
+    with torch.random.fork_rng([]), pyro.get_param_store().scope(), Reporting(steps):
         torch.default_generator.manual_seed(seed)
-        model.fit(X=columns(audience, labels.rows[taught], paper), treatment=labels.treated[taught], y=y[taught])
+        model.fit(X=inputs(labels.rows[taught]), treatment=labels.treated[taught], y=y[taught])
     network = model.cevae
     noise = torch.randn(samples, 1, model.latent_dim + 1, generator=torch.Generator().manual_seed(seed))
     noise[1::2] = -noise[: samples - 1 : 2]  # mirrored pairs, so that few samples do
 
     @torch.no_grad()
     def outcomes(rows: np.ndarray) -> np.ndarray:
-        """As CausalML's `predict`, but both outcomes, and with the same random numbers for every customer."""
-        x = network.whiten(torch.as_tensor(columns(audience, rows, paper))).expand(samples, -1, -1)
+        """As CausalML's `predict`, but both outcomes, and from the same normal draws for every customer."""
+        x = network.whiten(torch.as_tensor(inputs(rows))).expand(samples, -1, -1)
         guide, chance = network.guide, torch.special.ndtr(noise[..., -1])
         t = (torch.linspace(0, 1, samples + 2)[1:-1, None] < guide.t_dist(x[0]).probs).float()
         seen = guide.y_dist(t, x[0])

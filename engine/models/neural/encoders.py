@@ -85,8 +85,8 @@ class Lgc(Bipartite):
     weighting = "both"
 
     def products(self) -> list[Tensor]:
-        everyone, nodes = self.graph.everyone, self.product_nodes()
-        return [nodes + everyone.bought.transposed @ (self.customer_nodes(everyone) + everyone.bought @ nodes)]
+        shoppers, nodes = self.graph.shoppers, self.product_nodes()
+        return [nodes + shoppers.bought.transposed @ (self.customer_nodes(shoppers) + shoppers.bought @ nodes)]
 
     def forward(self, batch: Batch, products: list[Tensor]) -> Tensor:
         own = self.customer_nodes(batch)
@@ -116,8 +116,8 @@ class Ngcf(Bipartite):
         self.layers = nn.ModuleList(NgcfLayer() for _ in range(3))
 
     def products(self) -> list[Tensor]:
-        bought, (first, second, _) = self.graph.everyone.bought, self.layers
-        customers, nodes = self.customer_nodes(self.graph.everyone), self.product_nodes()
+        bought, (first, second, _) = self.graph.shoppers.bought, self.layers
+        customers, nodes = self.customer_nodes(self.graph.shoppers), self.product_nodes()
         once = first(nodes, bought.transposed @ customers)
         return [nodes, once, second(once, bought.transposed @ first(customers, bought @ nodes))]
 
@@ -138,8 +138,8 @@ class Gcn(Bipartite):
         self.layers = nn.ModuleList(nn.Linear(WIDTH, WIDTH) for _ in range(2))
 
     def products(self) -> list[Tensor]:
-        everyone, nodes = self.graph.everyone, self.product_nodes()
-        buyers = everyone.bought.transposed @ self.customer_nodes(everyone)
+        shoppers, nodes = self.graph.shoppers, self.product_nodes()
+        buyers = shoppers.bought.transposed @ self.customer_nodes(shoppers)
         return [nodes, self.layers[0](self.graph.product_loop * nodes + buyers).relu()]
 
     def forward(self, batch: Batch, products: list[Tensor]) -> Tensor:

@@ -75,8 +75,9 @@ class Graph:
         return Batch(self.tensor(x), Block(bought, self.device), self.tensor(loop))
 
     @cached_property
-    def everyone(self) -> Batch:
-        return self.batch(np.arange(self.matrix.shape[0]))
+    def shoppers(self) -> Batch:
+        """Everyone with a purchase: the others send no messages."""
+        return self.batch(np.flatnonzero(self.audience.degree))
 
     @cached_property
     def product_loop(self) -> Tensor:

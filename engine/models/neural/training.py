@@ -68,7 +68,8 @@ class Trainer:
         self.batches = graph.batch(labels.rows[~held_out]), graph.batch(labels.rows[held_out])
         self.network, self.generator = network, torch.Generator(graph.device).manual_seed(seed)
         prior = (1 if labels.binary else 2) / len(labels)
-        decay, self.sparsity = (PAPER_DECAY, 0) if graph.paper else (DECAY * prior, SPARSITY * prior)
+        decay = PAPER_DECAY if graph.paper else DECAY * prior
+        self.sparsity = 0.0 if graph.paper else SPARSITY * prior
         self.optimiser = torch.optim.Adam(network.parameters(), RATE, weight_decay=decay, fused=True)
         self.best = [weights.detach().clone() for weights in network.parameters()]
         self.lowest = np.inf
