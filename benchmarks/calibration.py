@@ -84,7 +84,7 @@ class World:
 
 
 def looks(world: World, seed: int, fitter: Fitter, every_round: bool) -> Iterator[tuple[Evaluation, np.ndarray]]:
-    """Run a campaign with the live round function. Gives the evaluation and the scores after each round, or the last."""
+    """Run a campaign with the live round function. Gives the evaluation and scores after each round, or the last."""
     setting, audience, rounds = world.setting, world.audience, len(world.setting.drift)
     clusters, fits = find_clusters(audience, seed), {}
 

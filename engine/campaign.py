@@ -156,6 +156,10 @@ class Campaign:
         """Features left out of the model because they give the outcome away, each with the reason."""
         return self._pipeline().leaks()
 
+    def typical_outcome(self) -> tuple[float, float | None]:
+        """The mean outcome without the offer so far, and its spread unless it is yes/no. No model is needed."""
+        return Pipeline(self.now()).typical_outcome()
+
     def evaluate(self) -> Evaluation:
         return self._pipeline().evaluation()
 

@@ -18,6 +18,7 @@ from engine.acquisition.rounds import plan_round
 from engine.data.audience import Audience
 from engine.errors import InputError, NotComputed
 from engine.evaluation.money import Money
+from engine.evaluation.power import typical_outcome
 from engine.evaluation.result import Evaluation
 from engine.models import MODELS, fit_model
 from engine.models.base import Fit, Labels
@@ -141,6 +142,10 @@ class Pipeline:
         if number is not None:
             self.now.round(number, "test")
         return self.cached("overview", (self._ledger_inputs if number else self.batch_inputs, number), compute)
+
+    def typical_outcome(self) -> tuple[float, float | None]:
+        self.now.require_results()
+        return tuple(self.cached("typical", self._label_inputs, lambda: list(typical_outcome(self.now.labels))))
 
     def evaluation(self) -> Evaluation:
         now = self.now

@@ -13,7 +13,7 @@ from engine.acquisition.audit import next_in_line, tickets
 from engine.acquisition.base import CRITERIA, Choice, Pool
 from engine.registry import look_up
 
-AUDIT_SHARE = 0.5
+AUDIT_SHARE = 0.48  # keeps intervals within 1.5 times those of a plain A/B test, even for small budgets
 
 
 def plan_round(

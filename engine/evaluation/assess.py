@@ -19,6 +19,7 @@ from engine.models.scores import Scores
 VERSION = 1  # raise it when results change, so that cached ones are not served
 PANEL = 10_000  # customers enough to place the cuts of a ranking
 REPRESENTED = 0.9  # the share of the audience that the weights must add up to for the results to speak for it
+MOST_ORDERS = 30  # outcomes that are all whole numbers up to this are taken for counts rather than money
 DISCOVERY = 0.4  # the least share of the labels from which segments are found
 
 
@@ -55,7 +56,9 @@ def assess(
         "customers": len(everyone),
         "results": len(labels),
         "representative": representative,
+        "untested": len(everyone) - int(audience.contactable[labels.rows].sum()),
         "binary": labels.binary,
+        "revenue": not np.isin(labels.outcome, np.arange(MOST_ORDERS + 1)).all(),
         "sample": sample,
         "z": z,
         "forecast": _forecast(final),

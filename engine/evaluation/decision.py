@@ -41,7 +41,8 @@ def threshold(rounds: int, last_look: bool) -> float:
 
 def decide(profit: Profit, gain: bool, z: float) -> Decision:
     """`gain` says whether the ranking has proved better than a random one."""
-    everyone, pays = profit.everyone.sign(z), profit.best.sign(z) > 0
+    everyone = profit.everyone.sign(z)
+    pays = profit.best.sign(z) > 0 or (everyone > 0 and profit.limit == 1)
     if not profit.everyone.known:
         return Decision(Verdict.UNSURE, "There are too few results in each group to measure anything.")
     if gain and pays and profit.share < 1 and (everyone <= 0 or profit.limit < 1 or profit.over_everyone.value > 0):
@@ -63,11 +64,11 @@ def decide(profit: Profit, gain: bool, z: float) -> Decision:
     return Decision(Verdict.UNSURE, "The results so far could be a profit or a loss, and no group clearly stands out.")
 
 
-def advise(decision: Decision, profit: Profit, kept: float, rounds_left: int) -> Advice:
+def advise(decision: Decision, profit: Profit, kept: float, finished: bool) -> Advice:
     """Stop when the verdict is in and more results are unlikely to improve on it. `kept` compares with `SETTLED`."""
-    if rounds_left == 0:
-        more = " Raise the budget if you need a firmer answer." if decision.verdict == Verdict.UNSURE else ""
-        return Advice(True, f"The test's budget is used up.{more}")
+    if finished:
+        more = " A firmer answer needs more results." if decision.verdict == Verdict.UNSURE else ""
+        return Advice(True, f"The plan has no round left to send.{more}")
     if decision.verdict == Verdict.UNSURE:
         return Advice(False, f"There is no verdict yet. {decision.reason}")
     if decision.verdict == Verdict.TARGET:

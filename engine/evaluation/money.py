@@ -31,6 +31,10 @@ class Money:
         if self.margin == 0:
             raise InputError("The margin must be above zero, or no offer could ever pay.")
 
+    @property
+    def entered(self) -> bool:
+        return self != Money()
+
     def spending(self, outcome: Amount, buyers: Amount) -> Amount:
         """The cost of one contact, given the mean outcome and the share of buyers among those who get the offer."""
         return self.contact_cost + self.discount * outcome + self.voucher * buyers

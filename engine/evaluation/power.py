@@ -7,6 +7,7 @@ from scipy.special import ndtri
 
 from engine.errors import InputError
 from engine.evaluation.money import Money
+from engine.models.base import Labels
 
 REACH = float(ndtri(0.975) + ndtri(0.8))  # standard errors that a 95% interval detects four times in five
 TESTED = 0.75  # the share of rows that come after a first model, and so can test its ranking
@@ -38,6 +39,14 @@ def power(budget: int, audit_share: float, mean: float, spread: float | None, mo
         cost=budget / 2 * each,
         break_even=each / kept if kept > 0 else np.inf,
     )
+
+
+def typical_outcome(labels: Labels) -> tuple[float, float | None]:
+    """The `mean` and `spread` to plan with, from the hold-out's results, kept within what `power` takes."""
+    held = labels.outcome[~labels.treated] if not labels.treated.all() else labels.outcome
+    if labels.binary:
+        return float(np.clip(held.mean(), 0.001, 0.999)), None
+    return max(0.001, float(held.mean())), max(0.001, float(held.std() or labels.outcome.std()))
 
 
 def budget_for(lift: float, audit_share: float, mean: float, spread: float | None) -> float:

@@ -70,7 +70,9 @@ def profit(sample: Sample, money: Money, customers: int) -> Profit:
 
 def lowered(estimate: Estimate, luck: float) -> Estimate:
     """Take luck off an estimate. The luck is itself uncertain, so the interval's top stays."""
-    return Estimate(estimate.value - luck, estimate.low - luck, estimate.high)
+    if np.isnan(luck):
+        return Estimate()
+    return Estimate(estimate.value - luck, estimate.low - luck, estimate.high - min(luck, 0))
 
 
 def _luck(curve: pd.DataFrame) -> float:

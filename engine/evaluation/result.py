@@ -46,6 +46,11 @@ class Evaluation:
         return self.assessment["binary"]
 
     @property
+    def revenue(self) -> bool:
+        """Whether the outcome looks like money, rather than yes/no or a count of orders."""
+        return self.assessment["revenue"]
+
+    @property
     def results(self) -> int:
         return self.assessment["results"]
 
@@ -57,11 +62,6 @@ class Evaluation:
     @cached_property
     def effect(self) -> Estimate:
         return self.top(1)
-
-    @property
-    def base_rate(self) -> float:
-        """The mean outcome without the offer."""
-        return self.sample.mean(self.sample["offered"] - self.sample["effect"]).value
 
     def top(self, share: float) -> Estimate:
         """The mean effect in the top `share` of the ranking."""
@@ -129,7 +129,7 @@ class Evaluation:
     def checks(self) -> pd.DataFrame:
         """`check`, `status` (ok, warning or failed) and `text`."""
         waiting = f"{self.pending:,} tested customers have no result yet. They are left out, never counted as zero."
-        if self._incomplete:
+        if self.incomplete:
             waiting += " If results arrive sooner for buyers, the figures are off until the rest are in."
         scope = (
             f"{len(self.sample.rows):,} tested customers stand for the audience, whatever the model chose."
@@ -139,7 +139,7 @@ class Evaluation:
         lines = [
             (
                 "Results in",
-                "warning" if self._incomplete else "ok",
+                "warning" if self.incomplete else "ok",
                 waiting if self.pending else "No result is pending.",
             ),
             ("Speaks for everyone", "ok" if self.representative else "warning", scope),
@@ -152,22 +152,20 @@ class Evaluation:
     def profit(self) -> Profit:
         return profit(self.sample, self.money, self.customers)
 
-    def compare(self, rule: np.ndarray) -> tuple[Estimate, Estimate]:
-        """The profit of sending to the customers that `rule` marks, and how much more the best cut-off earns.
+    def compare(self, marks: np.ndarray) -> tuple[float, Estimate, Estimate]:
+        """The share that another rule sends to, its profit, and how much more the best cut-off earns.
 
-        `rule` holds a truth value for each of `sample["row"]`.
+        `marks` says for each of `sample["row"]` whether that rule sends to them.
         """
-        sample, best, marked = self.sample, self.profit, np.asarray(rule, float)
-        signal = earnings(sample, self.money)
+        sample, profit, marked = self.sample, self.profit, np.asarray(marks, float)
+        signal, weight = earnings(sample, self.money), sample["weight"] / max(1, sample["weight"].sum())
 
         def total(part: np.ndarray) -> Estimate:
-            share = float(abs(part) @ sample["weight"] / max(sample["weight"].sum(), 1))
-            return sample.mean(signal, part, self.money.margin) * (share * self.customers)
+            return sample.mean(signal, part, self.money.margin) * (float(abs(part) @ weight) * self.customers)
 
-        theirs = total(marked)
-        gap = total(part_in_top(sample["start"], sample["end"], best.share) - marked)
-        shift = np.nan_to_num(best.best.value - theirs.value - gap.value)  # mostly the luck of the pick
-        return theirs, lowered(gap, -shift) if shift < 0 else gap
+        theirs, gap = total(marked), total(part_in_top(sample["start"], sample["end"], profit.share) - marked)
+        # The gap is measured on those whom the two treat differently, then set to match the two quoted profits.
+        return float(marked @ weight), theirs, lowered(gap, gap.value - (profit.best.value - theirs.value))
 
     @cached_property
     def decision(self) -> Decision:
@@ -186,15 +184,20 @@ class Evaluation:
     @property
     def advice(self) -> Advice:
         """Whether to stop testing, and why."""
-        if self._incomplete:
+        if self.incomplete:
             return Advice(False, f"Wait for the {self.pending:,} pending results before deciding.")
         kept = self.history["kept"].iloc[-1] if len(self.history) else np.nan
-        return advise(self.decision, self.profit, kept, self.rounds_left)
+        return advise(self.decision, self.profit, kept, self._finished)
 
     @property
-    def _incomplete(self) -> bool:
+    def _finished(self) -> bool:
+        return self.rounds_left == 0 or self.assessment["untested"] <= self.pending
+
+    @property
+    def incomplete(self) -> bool:
+        """Whether so many results are pending that it is too early to decide."""
         return self.pending > PENDING * (self.pending + self.results)
 
     @property
     def _threshold(self) -> float:
-        return threshold(self.rounds, last_look=self.rounds_left == 0 and not self._incomplete)
+        return threshold(self.rounds, last_look=self._finished and not self.incomplete)

@@ -34,6 +34,11 @@ class Estimate:
             return Estimate(0.0, 0.0, 0.0)
         return Estimate(self.value * factor, *sorted((self.low * factor, self.high * factor)))
 
+    def differs(self, other: "Estimate") -> int:
+        """1 or -1 if this figure is clearly above or below an independent one, and otherwise 0."""
+        gap, half = self.value - other.value, np.hypot(self.high - self.low, other.high - other.low) / 2
+        return Estimate(gap, gap - half, gap + half).sign()
+
     def sign(self, z: float = Z95) -> int:
         """1 or -1 if the figure is `z` standard errors clear of zero, and otherwise 0."""
         stretch = z / Z95
@@ -94,19 +99,22 @@ class Sample:
         with np.errstate(divide="ignore", invalid="ignore"):
             mass = total(size, weight)
             value = total(parts, weight * signal) / mass
-            variance, counts = np.zeros(len(parts)), []
+            variance, shortfall, counts = np.zeros(len(parts)), np.zeros(len(parts)), []
+            exposure = (weight * self["lever"]) ** 2
             for arm in (treated, ~treated):
                 own = arm * weight**2
                 counts.append(total(size, arm * weight) ** 2 / total(square, own))
                 seen = total(square, own * signal**2) + value**2 * total(square, own)
                 seen -= 2 * value * total(parts * size, own * signal)
                 # A small group may have met no large outcome yet, and would look more certain than it is.
-                usual = total(square, own * self["lever"] ** 2) * self.noise * scale**2
-                variance += seen + (usual - seen).clip(0) * self.tails / (self.tails + counts[-1])
+                usual = total(square, arm * exposure) * self.noise * scale**2
+                shortfall += (usual - seen) * self.tails / (self.tails + counts[-1])
+                variance += seen
+            # It may also have met one by luck, but that is only half believed: its customers may really spend more.
+            variance = (variance + np.maximum(shortfall, shortfall / 2)).clip(0) / mass**2
             # Each fold's outcomes helped to rank the other folds, so the folds' errors lean the same way.
-            tilt = total(parts, weight * self._standing) / mass
-            overall = self.noise * scale**2 * ((weight * self["lever"]) ** 2).sum() / weight.sum() ** 2
-            variance = variance.clip(0) / mass**2 + self.wobble * tilt**2 * overall
+            tilt = total(parts, weight * self._standing) / weight.sum()
+            variance *= 1 + self.wobble * tilt**2 * exposure.sum() / total(square, exposure)
             variance *= len(weight) / max(1, len(weight) - self.fitted)
             freedom = 4 / (1 / counts[0] + 1 / counts[1]) - 2
             half = stdtrit(freedom, 0.975) * np.sqrt(variance)

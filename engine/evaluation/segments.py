@@ -52,13 +52,13 @@ def find_segments(
     )
     tree = model.fit(answers[: len(panel)], (uplift - uplift.mean()) / uplift.std()).tree_
     paths: dict[int, dict[object, str]] = {0: {}}
-    for node in np.flatnonzero(tree.children_left >= 0):
+    for node in np.flatnonzero(tree.children_left >= 0).tolist():
         subject, yes, no, _ = questions[tree.feature[node]]
         # A tighter bound on the same subject replaces the looser one.
         paths[tree.children_left[node]] = paths[node] | {(subject or node, False): no}
         paths[tree.children_right[node]] = paths[node] | {(subject or node, True): yes}
     leaves, segment = np.unique(model.apply(answers), return_inverse=True)
-    names = [" and ".join(paths[leaf].values()) or "Everyone" for leaf in leaves]
+    names = ["; ".join(paths[leaf].values()) or "Everyone" for leaf in leaves]
     return pd.DataFrame({"segment": names, "share": np.bincount(segment[: len(panel)]) / len(panel)}), segment[
         len(panel) :
     ]

@@ -1,0 +1,70 @@
+"""A campaign's findings as one printable HTML file, with no script, no outside request and no customer id."""
+
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+from jinja2 import Template
+
+from dashboard import findings, formats
+from dashboard.charts.evaluation import profit_curve, qini_curve, uplift_curve
+from dashboard.charts.svg import svg
+from engine.acquisition import STRATEGIES
+from engine.campaign import Campaign
+from engine.evaluation.result import Evaluation
+from engine.models import MODELS
+
+KINDS = {"test": "Test round {}", "past": "Past campaign", "rollout": "Roll-out (round {})"}
+
+
+def render(campaign: Campaign) -> str:
+    evaluation, rounds = campaign.evaluate(), campaign.now().stored.rounds
+    profit, binary = evaluation.profit, evaluation.binary
+    template = Template(Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True, trim_blocks=True)
+    return template.render(
+        name=campaign.name,
+        today=date.today(),
+        evaluation=evaluation,
+        findings=findings,
+        unit=formats.lift_unit(binary),
+        costs=_costs(evaluation),
+        options=findings.options(campaign, evaluation),
+        profit=svg(profit_curve(profit.curve, findings.profit_name(evaluation), profit.share, profit.best.value)),
+        uplift=svg(uplift_curve(evaluation.curve, binary)),
+        qini=svg(qini_curve(evaluation.qini, binary)),
+        rollouts=[findings.roll_out(campaign, evaluation, r.number) for r in rounds if r.kind == "rollout"],
+        design=_design(campaign, evaluation),
+        rounds=pd.DataFrame(
+            [
+                (KINDS[r.kind].format(r.number), *map(formats.count, (r.treated, r.size - r.treated, r.pending)))
+                for r in rounds
+            ],
+            columns=["Round", "Offer", "Hold-out", "Pending"],
+        ),
+    )
+
+
+def _costs(evaluation: Evaluation) -> str:
+    money, number = evaluation.money, formats.number
+    if not money.entered:
+        return "No margin or costs were entered, so the offer is treated as free."
+    write, per = (formats.percent, "of revenue") if evaluation.revenue else (number, "an order")
+    parts = [f"Margin {write(money.margin)} {per}", f"{number(money.contact_cost)} a contact"]
+    parts += [f"a discount of {write(money.discount)} {per}"] * (money.discount > 0)
+    parts += [f"a discount of {number(money.voucher)} a buyer"] * (money.voucher > 0)
+    parts += [] if money.cap is None else [f"spending capped at {number(money.cap)}"]
+    return f"{'; '.join(parts)}. Discounts go also to those who would have bought anyway."
+
+
+def _design(campaign: Campaign, evaluation: Evaluation) -> str:
+    settings = campaign.settings
+    text = (
+        f"The audience is {formats.count(campaign.now().customers, 'customer')}, with {evaluation.results:,} results."
+    )
+    if any(r.kind == "test" for r in campaign.now().stored.rounds):
+        text += (
+            f" The plan is {formats.count(settings.budget, 'customer')} in {formats.count(settings.rounds, 'round')}."
+            f" In each round {formats.percent(settings.audit_share)} are an audit sample drawn at random, and the rest"
+            f" are chosen by the method “{STRATEGIES[settings.strategy].label}”. Who got the offer was always random."
+        )
+    return f"{text} The model is “{MODELS[settings.model].label}”, with seed {settings.seed}."

@@ -1,0 +1,52 @@
+"""The Target page's last step: send to the list, keep a hold-out, and see forecast against actual."""
+
+import streamlit as st
+
+from dashboard import findings, formats, ui, work
+from dashboard.downloads import list_downloads
+from dashboard.tables import text_table
+from engine.campaign import Campaign
+from engine.evaluation.result import Evaluation
+
+
+def show(campaign: Campaign, evaluation: Evaluation, share: float) -> None:
+    st.subheader("Roll it out")
+    if work.follow(campaign, "roll out"):
+        work.forget(campaign, "roll out")
+    rollouts = [r for r in campaign.now().stored.rounds if r.kind == "rollout"]
+    for found in reversed(rollouts):
+        with st.container(border=True):
+            _roll_out(campaign, evaluation, found.number, waiting=found.pending == found.size)
+    if any(r.pending == r.size for r in rollouts):
+        return
+    st.markdown("Keep a few of the target list back at random, and the roll-out itself will show what it earned.")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        holdout = st.number_input("Hold-out, % of the list", 1, 50, 10, width=200) / 100
+        due = evaluation.decision.share > 0 and not rollouts
+        if st.button(f"Roll out to the top {formats.percent(share)}", type="primary" if due else "secondary"):
+            work.start(
+                campaign,
+                "roll out",
+                "Drawing the hold-out",
+                "engine.campaign:Campaign.roll_out",
+                share=share,
+                holdout=holdout,
+            )
+            st.rerun()
+
+
+def _roll_out(campaign: Campaign, evaluation: Evaluation, number: int, waiting: bool) -> None:
+    text, table = findings.roll_out(campaign, evaluation, number)
+    st.markdown(f"**Round {number}.** {ui.text(text)}")
+    if table is not None:
+        text_table(table)
+    lists = {"Send list": lambda fresh: fresh.send_list(number), "Hold-out": lambda fresh: fresh.holdout_list(number)}
+    list_downloads(campaign, lists, key=f"roll-out-{number}")
+    if waiting:
+        with st.container(horizontal=True):
+            ui.next_step("results", "Upload its results")
+            with st.popover("Cancel this roll-out"), ui.errors():
+                st.markdown("Only if it has not been sent: its hold-out will be forgotten.")
+                if st.button("Yes, it has not been sent"):
+                    campaign.cancel(number)
+                    st.rerun()
