@@ -1,4 +1,4 @@
-"""Kill a process at random moments of migration, import, commit and record, and check that nothing is lost or half done.
+"""Kill a process at random moments of migration, import, commit and record, and check that nothing is lost.
 
 python -m benchmarks.kills [--kills 200]
 """

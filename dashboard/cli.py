@@ -30,8 +30,6 @@ def build_parser() -> argparse.ArgumentParser:
     parser.set_defaults(run=serve)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name in COMMANDS:
-        if not (Path(__file__).parent / "commands" / f"{name}.py").exists():
-            continue
         module = import_module(f"dashboard.commands.{name}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)

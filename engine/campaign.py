@@ -1,6 +1,6 @@
 """The facade that pages, the command line and scripts all call. Every verb reads the workspace afresh."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import pandas as pd
 from engine import edits, lists
 from engine.data.audience import Audience
 from engine.errors import InputError
+from engine.evaluation.money import Money
 from engine.evaluation.result import Evaluation
 from engine.pipeline import Pipeline
 from engine.recording import Changes, find_changes
@@ -160,6 +161,11 @@ class Campaign:
         """The mean outcome without the offer so far, and its spread unless it is yes/no. No model is needed."""
         return Pipeline(self.now()).typical_outcome()
 
+    def set_money(self, **amounts: float | None) -> None:
+        """Change some of margin, contact_cost, discount, voucher and cap, which the verdict weighs."""
+        with self.workspace.write():
+            self.keep(money=asdict(Money(**self.notes.get("money", {}) | amounts)))
+
     def evaluate(self) -> Evaluation:
         return self._pipeline().evaluation()
 
@@ -167,25 +173,20 @@ class Campaign:
         """The head of the ranking, small enough for a page."""
         return self._pipeline().best_customers().reset_index(drop=True)
 
-    def target_list(self, share: float, columns: Sequence[str] = ()) -> pd.DataFrame:
+    def target_list(self, share: float) -> pd.DataFrame:
         """The best `share` of those who may be contacted and await no result, with their forecasts."""
-        pipeline = self._pipeline()
-        top = lists.top_share(pipeline, share)
-        forecasts = top[["uplift", "low", "high"]].reset_index(drop=True)
-        return lists.as_list(pipeline.now, top.index.to_numpy(), columns).join(forecasts, lsuffix=" (file)")
+        return lists.top_share(self._pipeline(), share).reset_index(drop=True)
 
     def roll_out(self, share: float, holdout: float = 0.1) -> int:
         """Write the target list to the ledger with a random hold-out, and give its round."""
         return edits.roll_out(self._pipeline(), share, holdout)
 
-    def send_list(self, round: int | None = None, columns: Sequence[str] = ()) -> pd.DataFrame:
+    def send_list(self, round: int | None = None) -> pd.DataFrame:
         """Who gets the offer in a round, the latest by default, less anyone who has opted out since."""
-        now = self.now()
-        return lists.as_list(now, lists.arm_rows(now, round, treated=True), columns)
+        return lists.arm(self.now(), round, treated=True)
 
-    def holdout_list(self, round: int | None = None, columns: Sequence[str] = ()) -> pd.DataFrame:
-        now = self.now()
-        return lists.as_list(now, lists.arm_rows(now, round, treated=False), columns)
+    def holdout_list(self, round: int | None = None) -> pd.DataFrame:
+        return lists.arm(self.now(), round, treated=False)
 
     @property
     def notes(self) -> dict[str, Any]:

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 
 from engine import progress
+from engine.benchmark.presets import PRESETS, QUICK
+from engine.benchmark.runner import Benchmark
 from engine.campaign import Campaign
 from engine.example import CUSTOMERS, generate_shop
 from engine.store import campaigns
@@ -20,7 +22,8 @@ def create_example(workspace: Workspace, name: str = NAME) -> Campaign:
     audience = generate_shop(**shop).audience
     with workspace.write():
         campaign = Campaign.create(workspace, name, audience, budget=3000, rounds=3)
-        campaign.keep(example=shop, money=COSTS)
+        campaign.keep(example=shop)
+        campaign.set_money(**COSTS)
     return campaign
 
 
@@ -43,3 +46,13 @@ def play_remaining_rounds(campaign: Campaign) -> None:
             simulate_results(campaign)
     with progress.stage(rounds / (rounds + 1), 1):
         campaign.evaluate()
+
+
+def prepare_demo(workspace: Workspace) -> None:
+    """What a demo's visitor finds: a fresh example, a finished one and a benchmark, with their pages' results cached."""
+    create_example(workspace, "Example to play").inspect()
+    finished = create_example(workspace, "Finished example")
+    play_remaining_rounds(finished)
+    finished.best_customers()
+    finished.inspect(finished.settings.rounds)
+    Benchmark(workspace, PRESETS[QUICK].grids).run()

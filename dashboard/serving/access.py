@@ -25,7 +25,8 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-LOGIN_PAGE = """<!doctype html><html lang="en"><meta name="viewport" content="width=device-width"><title>Liftplan</title>
+LOGIN_PAGE = """<!doctype html><html lang="en"><meta name="viewport" content="width=device-width">
+<title>Liftplan</title>
 <body style="font: 1rem/1.5 system-ui; color-scheme: light dark; max-width: 28rem; margin: 15vh auto; padding: 1rem">
 <h1>Liftplan</h1><p>{}</p><form><label>Access token <input name="token" type="password" autofocus></label>
 <button>Log in</button></form></body></html>"""
