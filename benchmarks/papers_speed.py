@@ -97,12 +97,11 @@ def encoders(scale: float) -> None:
         print(f"{encoder}: epoch {fast:.3f} s, on edge_index {plain:.2f} s ({plain / fast:.0f}x)")
 
 
-def protocol(scale: float) -> None:
+def protocol(scale: float, paper: bool = False) -> None:
     audience, everyone = retail_shaped(scale)
     trial = Dataset.trial(audience, everyone.treated, everyone.outcome)
-    for paper in True, False:
-        folds = Experiment(trial, partial(fit_model, "umgnet", options={"paper": paper}), 0).swapped_folds(20)
-        print(f"20 folds at 5%, paper={paper}: {seconds(partial(next, folds), 20) * 20:.0f} s")
+    folds = Experiment(trial, partial(fit_model, "umgnet", options={"paper": paper}), 0).swapped_folds(20)
+    print(f"20 folds at 5%, paper={paper}: {seconds(partial(next, folds), 20) * 20:.0f} s")
 
 
 def selection(scale: float) -> None:
@@ -134,6 +133,7 @@ def selection(scale: float) -> None:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (umgnet, encoders, protocol, selection)}
+    parts["paper-protocol"] = partial(protocol, paper=True)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--scale", type=float, default=1.0, help="share of the full size")

@@ -104,14 +104,15 @@ def _sample(x: np.ndarray, y: np.ndarray, labels: Labels, trees: int, tune: int,
 
 def _forest(op: Any, kept: list[int]) -> Forest:
     """Predict from the stored trees. PyMC's own prediction picks draws at random, which would unpair the forests."""
-    if hasattr(op, "n_outputs"):  # the sampler written in Rust
+    stored = list(op.all_trees)
+    op.all_trees.clear()  # PyMC keeps the class that holds this list for good
+    if hasattr(op, "n_outputs"):  # pymc-bart 0.13, whose sampler is written in Rust
         from pymc_bart.pymc_bart import PosteriorSampler
 
-        start, changes = op.all_trees[0]
+        start, changes = stored[0]
         sampler = PosteriorSampler.from_history(changes, start, op.m, op.n_outputs)
         return lambda x: sampler.sample_posterior(np.ascontiguousarray(x), kept, None)[:, 0]
-    history = [op.all_trees[step][0] for step in kept]
-    op.all_trees.clear()  # PyMC keeps the class that holds this list for good
+    history = [stored[step][0] for step in kept]
 
     def predict(x: np.ndarray) -> np.ndarray:
         total = np.zeros((len(history), len(x)))
@@ -126,6 +127,8 @@ def _forest(op: Any, kept: list[int]) -> Forest:
 
 
 class _History(list):
+    """Keeps copies, as the sampler goes on to change the array that it hands in."""
+
     def append(self, trees: Any) -> None:
         super().append(copy(trees))
 
@@ -142,7 +145,7 @@ def _contained(seed: int) -> Iterator[None]:
     try:
         with (
             patch("pymc_bart.bart.Manager", lambda: SimpleNamespace(list=_History)),
-            patch.object(logger, "handlers", [logging.NullHandler()]),
+            patch.multiple(logger, handlers=[logging.NullHandler()], propagate=False),
             warnings.catch_warnings(action="ignore"),
         ):
             yield
