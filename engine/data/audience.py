@@ -58,16 +58,23 @@ class Audience:
         findings = Findings()
         kinds = {**(kinds or {}), **dict.fromkeys([leave_out] if isinstance(leave_out, str) else leave_out, "detail")}
         ids, features, details, contactable, _ = sort_out(customers, id_column, kinds, consent, findings)
-        rows, bought = np.zeros(0, int), pd.Series([], dtype="str")
-        if purchases is not None:
-            if id_column is None or product_column is None:
-                raise InputError("Purchases need an id column, shared with the customers, and a product column.")
-            limits.check_shape(file_name(purchases), *purchases.shape)
-            rows, bought = locate(pick(purchases, id_column), pd.Series(ids)), pick(purchases, product_column)
         left_out = [f"{r['file']}: {r['rows']:,} rows left out ({r['reason']})." for r in findings.reasons()]
         for note in findings.notes + left_out:
             warnings.warn(note, stacklevel=2)
+        if purchases is None:
+            return cls.without_purchases(ids, features, details, contactable)
+        if id_column is None or product_column is None:
+            raise InputError("Purchases need an id column, shared with the customers, and a product column.")
+        limits.check_shape(file_name(purchases), *purchases.shape)
+        rows, bought = locate(pick(purchases, id_column), pd.Series(ids)), pick(purchases, product_column)
         return cls(ids, features, *purchase_graph(rows, bought, len(ids)), details, contactable)
+
+    @classmethod
+    def without_purchases(
+        cls, ids: pd.Index, features: pd.DataFrame, details: pd.DataFrame, contactable: np.ndarray
+    ) -> "Audience":
+        graph = sparse.csr_array((len(ids), 0), dtype=np.float32)
+        return cls(ids, features, graph, pd.Index([], dtype=str), details, contactable)
 
     @classmethod
     def from_arrays(cls, x: np.ndarray | pd.DataFrame, graph: sparse.sparray | None = None) -> "Audience":

@@ -14,7 +14,25 @@ import pyarrow.compute as pc
 
 from engine.errors import InputError
 
-BLANKS = ("", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "null", "none", "nil", "<na>", "\\n", "-", "--", "–", "—", "?")
+BLANKS: tuple[str, ...] = (
+    "",
+    "na",
+    "n/a",
+    "n.a.",
+    "#n/a",
+    "nan",
+    "nat",
+    "null",
+    "none",
+    "nil",
+    "<na>",
+    "\\n",
+    "-",
+    "--",
+    "–",
+    "—",
+    "?",
+)
 BLANKS += (".", "(blank)", "(empty)", "(none)", "(null)", "missing")
 EMAIL = r"[^@\s]+@[^@\s]+\.[^@\s]+"
 SAMPLE = 2000

@@ -52,7 +52,8 @@ def sort_out(
         kind = kinds.get(name) or guess_kind(frame[name])
         return (kind, as_text(frame[name]).array, None) if kind == "detail" else (kind, *convert(frame[name], kind))
 
-    features, details = {}, {}
+    features: dict[str, object] = {}
+    details: dict[str, object] = {}
     names = [name for name in frame if id_column is None or name != ids.name]
     with ThreadPoolExecutor(2) as pool:  # Arrow works without the interpreter's lock
         originals = pool.submit(_originals, ids)

@@ -16,7 +16,13 @@ MONTHS = ("jan", "feb", "mar mär", "apr", "may mai", "jun", "jul", "aug", "sep"
 MONTH_NUMBERS = {name: number for number, names in enumerate(MONTHS, 1) for name in names.split()}
 ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "est": -5, "edt": -4, "cst": -6, "cdt": -5}
 ZONE_HOURS |= {"mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
-SUMMER_TIME_ZONES = ("Europe/London", "Europe/Berlin", "Europe/Athens", "America/New_York", "America/Chicago")
+SUMMER_TIME_ZONES: tuple[str, ...] = (
+    "Europe/London",
+    "Europe/Berlin",
+    "Europe/Athens",
+    "America/New_York",
+    "America/Chicago",
+)
 SUMMER_TIME_ZONES += ("America/Denver", "America/Los_Angeles", "Australia/Sydney", "Pacific/Auckland")
 DATE = (
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<a>\d{1,4}|\pL{3,9})(?:st|nd|rd|th)?(?P<mark>[-/. ]) ?"
@@ -71,6 +77,10 @@ def moment(when: str | date, timezone: str = "UTC", days_later: int = 0) -> np.d
     return _to_utc(pd.DatetimeIndex([time]), timezone)[0]
 
 
+def local(time: object, timezone: str) -> pd.Timestamp:
+    return pd.Timestamp(time).tz_localize("UTC").tz_convert(timezone)
+
+
 def _to_utc(times: pd.DatetimeIndex, timezone: str) -> np.ndarray:
     if times.tz is None and timezone != "UTC":
         try:
@@ -110,10 +120,10 @@ def _day_first(
     days: np.ndarray, months: np.ndarray, open_to_doubt: np.ndarray, column: pd.Series, codes: np.ndarray
 ) -> bool | None:
     """Whether the day comes first, from the values that can only be read one way."""
-    if (stated := column.attrs.get("day_first")) is not None:
-        return stated
     if days.any() != months.any():
         return bool(days.any())
+    if (stated := column.attrs.get("day_first")) is not None:
+        return stated
     if days.any():
         where = cell(column, spread(months, codes, False))
         raise Question(f"{where} has the month first, but other rows have the day first. Say which holds.", "day_first")

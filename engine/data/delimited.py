@@ -20,6 +20,7 @@ from engine.data.unpacking import BLOCK, Content
 from engine.errors import InputError
 
 SEPARATORS = ",;\t|"
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 HEAD_ROWS = 200
 UNCLOSED = "a quotation mark is never closed. Export the file again."
 TOO_WIDE = "has more cells than the header. A value that holds the separator needs quotation marks around it."
@@ -69,7 +70,9 @@ def _survey(content: Content) -> Survey:
         raise InputError(f"{content.name} is empty. Export it again.")
     if len(telling) == BLOCK:  # a block may end in the middle of a character
         telling = telling[: next((end for end in range(BLOCK, 0, -2) if telling[end - 1] < 128), BLOCK)]
-    found = charset_normalizer.from_bytes(telling, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    # Tables are not prose: left to rank the encodings that fit, the library takes "€1" in UTF-8 for cp1252.
+    fitting = charset_normalizer.from_bytes(telling, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
+    found = min(fitting, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     text = head.decode(found.encoding, "ignore").lstrip("\ufeff") if found is not None else ""
     if (
         found is None
@@ -99,7 +102,7 @@ def _separator(head: str) -> str:
         return count / len(widths), width
 
     best = max((s for s in SEPARATORS if s in head), key=evenness, default=",")
-    return best if evenness(best)[0] > 0.1 else ","
+    return best if evenness(best)[0] > 0.2 else ","
 
 
 def _parse(content: Content, survey: Survey, separator: str, width: int, on_odd_row: object = None) -> pa.Table:

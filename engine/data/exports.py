@@ -11,7 +11,7 @@ from engine.data.matching import find_rows
 from engine.errors import InputError
 
 FORMATS = ("csv", "xlsx")
-SHEET_ROWS = 1_048_575
+SHEET_ROWS = 1_048_575  # a longer list goes on in the next sheet
 FORMULA = r"[-+=@\t\r]"
 HARMLESS = r"[-+][\d ().-]+"  # phone numbers and negative numbers run nothing, and a mark would spoil their import
 
@@ -21,12 +21,13 @@ def name_customers(
 ) -> pd.DataFrame:
     """A list as another tool wants it: the id or a details column first, under `header`, then the `extra` columns.
 
-    Extra columns come from `frame` or the customers' details. Customers with a blank in `column` are left out.
+    Extra columns come from `frame` or the customer list. Customers with a blank in `column` are left out.
     """
     known = frame.reset_index(drop=True)
-    if column or not set(extra) <= set(known):
-        details = audience.details.iloc[find_rows(audience, known.customer_id)].reset_index(drop=True)
-        known = details.assign(**{name: known[name] for name in known if name not in (column,)})
+    if missing := [name for name in (column, *extra) if name and name not in known]:
+        rows, customers = find_rows(audience, known.customer_id), audience.features.join(audience.details)
+        customers.attrs = {"file": "The customer list"}
+        known = known.assign(**{name: pick(customers, name).array[rows] for name in missing})
     first = pick(known, column or "customer_id")
     table = pd.concat([first.rename(header.strip() or first.name), *(pick(known, name) for name in extra)], axis=1)
     return table[first.notna()]
@@ -52,18 +53,17 @@ def _csv(frame: pd.DataFrame) -> bytes:
 def _xlsx(frame: pd.DataFrame) -> bytes:
     import xlsxwriter
 
-    if len(frame) > SHEET_ROWS:
-        raise InputError(f"A sheet holds {SHEET_ROWS:,} rows and this list has {len(frame):,}. Download it as CSV.")
     file = io.BytesIO()
-    options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
-    with xlsxwriter.Workbook(file, options) as book:
-        sheet, text = book.add_worksheet("Customers"), book.add_format({"num_format": "@"})
-        sheet.set_column(0, frame.shape[1] - 1, 24)
-        for index, (name, column) in enumerate(frame.items()):
-            numeric = pd.api.types.is_numeric_dtype(column)
-            write, style = (sheet.write_number, None) if numeric else (sheet.write_string, text)
-            sheet.write_string(0, index, str(name), text)
-            values = (column.astype(float) if numeric else as_text(column)).reset_index(drop=True).dropna()
-            for row, value in zip(values.index.tolist(), values.tolist(), strict=True):
-                write(row + 1, index, value, style)
+    with xlsxwriter.Workbook(file, {"in_memory": True, "nan_inf_to_errors": True}) as book:
+        text = book.add_format({"num_format": "@"})
+        for start in range(0, max(1, len(frame)), SHEET_ROWS):
+            sheet = book.add_worksheet()
+            sheet.set_column(0, frame.shape[1] - 1, 24)
+            for index, (name, column) in enumerate(frame.iloc[start : start + SHEET_ROWS].items()):
+                numeric = pd.api.types.is_numeric_dtype(column)
+                write, style = (sheet.write_number, None) if numeric else (sheet.write_string, text)
+                sheet.write_string(0, index, str(name), text)
+                values = (column.astype(float) if numeric else as_text(column)).reset_index(drop=True).dropna()
+                for row, value in zip(values.index.tolist(), values.tolist(), strict=True):
+                    write(row + 1, index, value, style)
     return file.getvalue()

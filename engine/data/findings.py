@@ -26,6 +26,9 @@ class Findings:
             return pd.DataFrame(columns=["file", "row", "value", "reason"])
         return pd.concat(self._rows, ignore_index=True)
 
+    def report(self) -> dict:
+        return {"notes": self.notes, "matches": self.matches, "left_out": self.reasons()}
+
     def reasons(self) -> list[dict]:
         """The rows left out, counted by file and reason."""
         return [

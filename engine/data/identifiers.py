@@ -21,6 +21,10 @@ def read_ids(column: pd.Series) -> pd.Series:
     return text
 
 
+def holds_emails(column: pd.Series) -> bool:
+    return bool(sample(column).str.fullmatch(EMAIL).mean() > 0.5)
+
+
 def keys(column: pd.Series, check: bool = True) -> pd.Series:
     """What two ids must share to be the same customer."""
     text = read_ids(column) if check else as_text(column)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from engine.data.cells import BLANKS, EMAIL, Parsed, Question, cell, distinct, fold, sample, spread, words
 from engine.data.dates import DATE, parse_dates
-from engine.data.numbers import parse_numbers
+from engine.data.numbers import NO, YES, parse_numbers
 from engine.errors import InputError
 
 KINDS = ("number", "category", "date", "detail")
@@ -35,7 +35,9 @@ def guess_kind(column: pd.Series) -> str:
         return "detail"
     different = text.nunique()
     varied = different > 0.5 * len(text)
-    if text.str.fullmatch(f"{EMAIL}|{PHONE}").mean() > 0.5 or (PERSONAL.fullmatch(name) and (varied or different > 2)):
+    if text.str.fullmatch(f"{EMAIL}|{PHONE}").mean() > 0.5 or (
+        PERSONAL.fullmatch(name) and not text.str.lower().isin(YES + NO).all()
+    ):
         return "detail"
     if ID.fullmatch(name) and (text.is_unique or (varied and different > FEW)):
         return "detail"

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from engine.data.audience import Audience
 from engine.data.cells import arrow, file_name, pick, sample
 from engine.data.findings import Findings
-from engine.data.identifiers import keys, locate, positions
+from engine.data.identifiers import holds_emails, keys, locate, positions
 
 
 def find_rows(audience: Audience, values: pd.Series, column: str | None = None) -> np.ndarray:
@@ -22,22 +22,29 @@ def listed(audience: Audience, values: pd.Series, column: str | None = None) -> 
     return pc.is_in(arrow(keys(_known(audience, column))), wanted).to_numpy()
 
 
-def best_column(audience: Audience, values: pd.Series) -> str | None:
-    """The details column in which most of these values are found, or None for the id."""
-    wanted = pa.array(keys(sample(values)).unique(), pa.large_string())
-    found: dict[str | None, int] = {}
+def best_column(audience: Audience, values: pd.Series) -> tuple[str | None, int]:
+    """The details column (None for the id) in which most of a sample of the values are found, and how many are."""
+    text = sample(values)
+    wanted = pa.array(keys(text, check=False).unique(), pa.large_string())
+    found: dict[str | None, tuple[int, bool]] = {}
     for column in (None, *audience.details):
         known = _known(audience, column)
-        if column is None or ((some := sample(known)).nunique() > 0.5 * len(some)):
-            found[column] = pc.count_distinct(pc.index_in(arrow(keys(known, check=False)), wanted)).as_py()
-            if found[column] > 0.9 * len(wanted):
+        some = sample(known)
+        if column is None or some.nunique() > 0.5 * len(some):
+            count = pc.count_distinct(pc.index_in(arrow(keys(known, check=False)), wanted)).as_py()
+            found[column] = count, holds_emails(some) == holds_emails(text)
+            if count > 0.9 * len(wanted):
                 break
-    return max(found, key=found.__getitem__)
+    best = max(found, key=found.__getitem__)
+    return best, found[best][0]
 
 
 def match_file(audience: Audience, values: pd.Series, column: str | None, findings: Findings) -> np.ndarray:
-    """`find_rows` for a whole file, with the match rate and the rows that found nobody noted."""
-    column = column or best_column(audience, values)
+    """`find_rows` for a whole file, with the match rate and the rows that found nobody noted.
+
+    Without a `column`, the values are looked up wherever most of them are found.
+    """
+    column = column or best_column(audience, values)[0]
     rows = locate(values, _known(audience, column))
     blank = values.isna().to_numpy()
     findings.leave_out(values, blank, "no customer")
@@ -49,7 +56,7 @@ def match_file(audience: Audience, values: pd.Series, column: str | None, findin
 
 
 def _known(audience: Audience, column: str | None) -> pd.Series:
-    if column is None:
+    if column is None or (column == "customer_id" and column not in audience.details):
         return pd.Series(audience.ids)
     details = audience.details.copy(deep=False)
     details.attrs = {"file": "The customer list"}

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from engine.data.cells import BLANKS, Parsed, Question, arrow, as_text, cell, distinct, extract, fold, spread
+from engine.data.cells import BLANKS, Parsed, Question, arrow, as_text, cell, distinct, extract, fold, sample, spread
 from engine.errors import InputError
 
 YES = ("yes", "y", "true", "t", "1", "ja", "wahr", "oui", "vrai", "si", "sí", "sim", "on", "✓", "✔")
@@ -58,6 +58,16 @@ def decimal_mark(cells: pd.Series) -> str | None:
     return marks[0] if len(marks) == 1 else None
 
 
+def currency_of(column: pd.Series) -> str | None:
+    """The currency written beside a column's amounts, if any is."""
+    units = _units(extract(fold(sample(column)), NUMBER)).dropna()
+    return next(iter(units[units != ""].str.upper()), None)
+
+
+def _units(parts: pd.DataFrame) -> pd.Series:
+    return parts.before.where(parts.before != "", parts.after).replace(SYMBOLS | {"%": ""})
+
+
 def _finite(values: np.ndarray, unread: np.ndarray | bool = False) -> Parsed:
     infinite = np.isinf(values)
     return Parsed(np.where(infinite, np.nan, values) if infinite.any() else values, infinite | unread)
@@ -75,8 +85,8 @@ def _spelled(text: pd.Series, column: pd.Series, codes: np.ndarray) -> np.ndarra
         where = cell(column, spread(either, codes, False))
         raise Question(f"{where} may have decimals or thousands. Say which decimal mark the file uses.", "decimal")
 
-    unit = parts.before.where(parts.before != "", parts.after).replace(SYMBOLS)
-    priced = ((point | comma) & ~unit.isin(["", "%"])).to_numpy()
+    unit = _units(parts)
+    priced = (point | comma) & (unit != "").to_numpy()
     if unit[priced].nunique() > 1:
         other = spread(priced & (unit != unit[priced].iloc[0]).to_numpy(), codes, False)
         raise InputError(

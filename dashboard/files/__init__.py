@@ -1,0 +1,1 @@
+"""Widgets for users' files: uploading, mapping, and what reading them turned up."""

@@ -1,0 +1,181 @@
+"""Show how a file will be read, with sample values, and let the user change it."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+from zoneinfo import available_timezones
+
+import pandas as pd
+import streamlit as st
+
+from dashboard.files import drafts
+from dashboard.formats import count
+from engine.campaign import Campaign
+from engine.data.roles import ROLES, SHARED
+
+LABELS = {
+    "id": "Customer id",
+    "email": "E-mail",
+    "consent": "Consent to be contacted",
+    "arm": "Past campaign: group",
+    "outcome": "Result",
+    "probability": "Chance of getting the offer",
+    "order": "Order number",
+    "time": "Order date",
+    "product": "Product",
+    "total": "Order total (counted once)",
+    "amount": "Line amount (added up)",
+    "price": "Unit price",
+    "quantity": "Quantity",
+    "refund": "Refunded amount",
+    "cancelled": "Cancelled",
+    "status": "Status",
+    "currency": "Currency",
+}
+KINDS = {"number": "Number", "category": "Category", "date": "Date", "detail": "For lists only", "unused": "Not used"}
+DATES = {None: "Work it out", True: "Day first: 31/12/2026", False: "Month first: 12/31/2026"}
+MARKS = {None: "Work it out", ".": "Point: 1,234.50", ",": "Comma: 1.234,50"}
+time_zones = cache(available_timezones)
+
+
+@dataclass
+class Form:
+    campaign: Campaign
+    purpose: str
+    slot: str
+    draft: dict[str, Any]
+    seen: dict[str, Any]  # what `intake.inspect` found
+
+    def __post_init__(self) -> None:
+        self.columns = {column["name"]: column for column in self.seen["columns"]}
+        self.roles = self.draft.get("roles") or {name: column["role"] for name, column in self.columns.items()}
+        self.choices = self.seen["choices"] | self.draft
+        self.key = f"{self.draft['id']} {self.draft.get('sheet')}"
+
+    def holder(self, role: str) -> str | None:
+        return next((name for name, its in self.roles.items() if its == role), None)
+
+    def change(self, **fields: Any) -> None:
+        drafts.save(self.campaign, self.slot, self.draft | {"roles": self.roles} | fields)
+
+    def bound(self, widget: Any, label: str, name: str, value: Any, *options: Any, **more: Any) -> None:
+        """A widget that shows one of the draft's fields, and saves a change at once."""
+        key = f"{self.key} {name}"
+        st.session_state[key] = value
+        widget(label, *options, key=key, on_change=lambda: self.change(**{name: st.session_state[key]}), **more)
+
+
+def mapped_file(campaign: Campaign, purpose: str, slot: str, label: str) -> dict[str, Any] | None:
+    """An upload box, then the file's mapping. Gives the fields of an `intake.File` once the file could be read."""
+    if (draft := drafts.draft(campaign, slot, label)) is None:
+        return None
+    file = {name: draft.get(name) for name in ("upload", "name")}
+    seen = drafts.ask(campaign, "Reading the file", "inspect", draft["id"], file=file, purpose=purpose)
+    if seen and "sheets" in seen:
+        index = seen["sheets"].index(draft["sheet"]) if "sheet" in draft else None
+        if (sheet := st.selectbox("Sheet", seen["sheets"], index, key=f"{draft['id']} sheet")) is None:
+            return None
+        if sheet != draft.get("sheet"):
+            drafts.save(campaign, slot, draft := file | {"id": draft["id"], "sheet": sheet})
+        file["sheet"] = sheet
+        seen = drafts.ask(campaign, "Reading the sheet", "inspect", draft["id"], file=file, purpose=purpose)
+    if not seen:
+        return None
+    form = Form(campaign, purpose, slot, draft, seen)
+    source = (
+        "as you chose for the last file like it" if seen["remembered"] else "as guessed from their names and values"
+    )
+    st.caption(f"{count(seen['rows'], 'row')}. The columns are set {source}. Change any that is wrong.")
+    _roles(form)
+    _values(form)
+    if purpose in ("customers", "past"):
+        _features(form)
+    _spelling(form)
+    return {name: value for name, value in draft.items() if name != "id"} | {"roles": form.roles}
+
+
+def _roles(form: Form) -> None:
+    def assign(role: str, key: str) -> None:
+        if before := form.holder(role):
+            form.roles[before] = "detail" if "detail" in ROLES[form.purpose] else "unused"
+        if chosen := st.session_state[key]:
+            form.roles[chosen] = role
+        stale = {"consent": {"yes": None}, "arm": {"control": None, "offer": None}}
+        form.change(**stale.get(role, {}))
+
+    roles = [role for role in ROLES[form.purpose] if role not in SHARED]
+    if form.purpose == "customers" and not form.holder("arm"):
+        roles = [role for role in roles if role not in ("outcome", "probability") or form.holder(role)]
+    for start in range(0, len(roles), 4):
+        for role, place in zip(roles[start : start + 4], st.columns(4), strict=False):
+            key, name = f"{form.key} role {role}", form.holder(role)
+            st.session_state[key] = name
+            label = "Customer id or e-mail" if role == "id" and form.purpose != "customers" else LABELS[role]
+            place.selectbox(label, form.columns, None, key=key, on_change=assign, args=(role, key), placeholder="None")
+            if name:
+                place.text(", ".join(form.columns[name]["values"][:2])[:60] or "(all blank)")
+            elif role == "id" and form.purpose in ("customers", "past"):
+                place.caption("Numbered by row.")
+
+
+def _values(form: Form) -> None:
+    if name := form.holder("consent"):
+        column = form.columns[name]
+        yes = column["yes"] if form.choices.get("yes") is None else form.choices["yes"]
+        values = list(dict.fromkeys([*column["values"], *yes, ""]))
+        label, hint = "Values that mean the customer may be contacted", "Any other value means no."
+        form.bound(st.multiselect, label, "yes", yes, values, format_func=lambda value: value or "(blank)", help=hint)
+    if name := form.holder("arm"):
+        column, labels = form.columns[name], {"control": "The hold-out is", "offer": "The offer to study is"}
+        for (field, label), place in zip(labels.items(), st.columns(2), strict=True):
+            value = form.choices.get(field) if form.choices.get(field) in column["values"] else column[field]
+            form.draft[field] = value
+            form.bound(place.selectbox, label, field, value, column["values"], None, placeholder="Choose a group")
+        if len(column["values"]) > 2:
+            st.caption("Customers in the other groups are left out of the past campaign, and can still be tested.")
+
+
+def _features(form: Form) -> None:
+    names = [name for name, role in form.roles.items() if role in KINDS]
+    if not names:
+        return
+    key, kinds = f"{form.key} kinds {hash(tuple(names))}", {label: kind for kind, label in KINDS.items()}
+
+    def edit() -> None:
+        for row, cells in st.session_state[key]["edited_rows"].items():
+            form.roles[names[row]] = kinds[cells["Use as"]]
+        form.change()
+
+    rows = [(name, KINDS[form.roles[name]], ", ".join(form.columns[name]["values"][:4])[:100]) for name in names]
+    hint = "The model learns from numbers, categories and dates. It never sees columns kept for lists only."
+    st.data_editor(
+        pd.DataFrame(rows, columns=["Column", "Use as", "Sample values"]),
+        column_config={"Use as": st.column_config.SelectboxColumn(options=list(kinds), required=True, help=hint)},
+        disabled=["Column", "Sample values"],
+        hide_index=True,
+        key=key,
+        on_change=edit,
+    )
+
+
+def _spelling(form: Form) -> None:
+    choices = form.choices
+    with st.expander("Dates, numbers and repeats" if form.purpose == "customers" else "Dates and numbers"):
+        dates, numbers, last = st.columns(3, vertical_alignment="bottom")
+        for place, label, field, options in (
+            (dates, "Dates", "day_first", DATES),
+            (numbers, "Decimal mark", "decimal", MARKS),
+        ):
+            shown = [value for value in options if value is not None]
+            form.bound(
+                place.selectbox, label, field, choices.get(field), shown, None, options.get, placeholder=options[None]
+            )
+        if form.purpose == "orders":
+            zone = choices.get("timezone") or form.seen["zone"]
+            hint = "Of your send dates, and of order times that name no zone."
+            zones = sorted({zone, form.seen["zone"], *time_zones()})
+            form.bound(last.selectbox, "The shop's time zone", "timezone", zone, zones, help=hint)
+        elif form.purpose == "customers":
+            form.bound(
+                last.checkbox, "If an id repeats, keep its first row", "keep_first", bool(choices.get("keep_first"))
+            )

@@ -1,0 +1,161 @@
+"""A file with its mapping: what the user said, over what was remembered for its shape, over what is guessed."""
+
+import hashlib
+from collections import Counter
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from engine import progress
+from engine.campaign import Campaign
+from engine.data.cells import as_text, file_name, pick, sample, words
+from engine.data.consent import guess_yes
+from engine.data.dates import own_timezone
+from engine.data.findings import Findings
+from engine.data.reading import read_rows
+from engine.data.roles import ROLES, SHARED, guess_arms, guess_roles
+from engine.data.unpacking import WhichSheet
+from engine.errors import InputError
+from engine.store import campaigns
+
+REMEMBERED = ("roles", "yes", "control", "offer", "match_on", "keep_first", "day_first", "decimal", "timezone")
+MEANINGS = {"id": "customer's id or e-mail", "time": "order's date", "arm": "group (offer or hold-out)"}
+SHOWN_VALUES = 30
+
+
+@dataclass(frozen=True)
+class File:
+    """A file and how to read it. Whatever is left out is guessed."""
+
+    path: str | Path | None = None
+    roles: dict[str, str] = field(default_factory=dict)  # column -> role
+    sheet: str | None = None
+    yes: list[str] | None = None  # the consent column's values that mean yes; "" is a blank
+    control: str | None = None  # the arm column's value for the hold-out
+    offer: str | None = None
+    match_on: str | None = None  # the customers' column that this file's id column refers to
+    keep_first: bool | None = None  # of rows that share an id
+    day_first: bool | None = None
+    decimal: str | None = None
+    timezone: str | None = None  # of times and send dates that name none
+    upload: str | None = None  # instead of a path: a token from `Campaign.stage`
+    name: str | None = None
+
+
+Source = File | str | Path | dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: pd.DataFrame
+    file: File  # with a role for every column
+    shape: str
+    stated: dict[str, Any]  # the choices that were not guessed
+
+    def column(self, role: str) -> pd.Series | None:
+        return next((self.frame[name] for name, its in self.file.roles.items() if its == role), None)
+
+    def need(self, role: str) -> pd.Series:
+        if (column := self.column(role)) is None:
+            columns = ", ".join(self.frame.columns[:SHOWN_VALUES])
+            raise InputError(f"Say which column of {self.name} holds the {MEANINGS.get(role, role)}: {columns}.")
+        return column
+
+    def by_role(self) -> dict[str, pd.Series]:
+        return {role: self.frame[name] for name, role in self.file.roles.items() if role not in SHARED}
+
+    @property
+    def features(self) -> set[str]:
+        return {name for name, role in self.file.roles.items() if role in ("number", "category", "date")}
+
+    @property
+    def name(self) -> str:
+        return file_name(self.frame)
+
+    @property
+    def timezone(self) -> str:
+        time = self.column("time")
+        return self.file.timezone or ("UTC" if time is None else own_timezone(time))
+
+
+def open_table(campaign: Campaign, source: Source, purpose: str, findings: Findings) -> Table:
+    file = source if isinstance(source, File) else File(**source) if isinstance(source, dict) else File(source)
+    path = campaign.staged(file.upload) if file.upload else Path(file.path or "")
+    frame = read_rows(path, file.sheet, name=file.name, day_first=file.day_first, decimal=file.decimal)
+    if footer := frame.attrs.pop("footer", None):
+        findings.notes.append(f"{file_name(frame)}: the closing rows from '{footer[0]}' on are not data.")
+    shape = hashlib.sha256("\n".join([purpose, *sorted(map(words, frame))]).encode()).hexdigest()[:16]
+    said = {key: value for key, value in asdict(file).items() if key in REMEMBERED and value is not None}
+    remembered = _recall(campaign, shape)
+    roles = _overlay(frame, _overlay(frame, {}, remembered.get("roles", {})), file.roles)
+    stated = remembered | said | {"roles": roles}
+    frame.attrs["day_first"] = stated.get("day_first")
+    frame.attrs["decimal"] = frame.attrs["decimal"] or stated.get("decimal")
+    if wrong := set(roles.values()) - set(ROLES[purpose]):
+        raise InputError(
+            f"'{wrong.pop()}' is not a role in this kind of file. Choose from: {', '.join(ROLES[purpose])}."
+        )
+    if len(roles) < frame.shape[1]:
+        known = purpose in ("orders", "results", "exclusions") and campaign.now().has_audience
+        roles = _overlay(frame, guess_roles(frame, purpose, campaign.audience if known else None), roles)
+    return Table(frame, replace(file, **stated | {"roles": {name: roles[name] for name in frame}}), shape, stated)
+
+
+def remember(campaign: Campaign, *tables: Table) -> dict[str, Any]:
+    """The campaign's `mappings` note, with the choices made for these files."""
+    return campaign.notes.get("mappings", {}) | {table.shape: table.stated for table in tables}
+
+
+def inspect(campaign: Campaign, file: Source, purpose: str) -> dict[str, Any]:
+    """How a file would be read, with sample values, for the user to check. Nothing changes.
+
+    A file with several sheets and none picked gives only `sheets`.
+    """
+    try:
+        with progress.stage(0, 0.8):
+            table = open_table(campaign, file, purpose, Findings())
+    except WhichSheet as question:
+        return {"sheets": question.sheets}
+    columns = []
+    for name, role in table.file.roles.items():
+        # Where the user picks among values, even the rarest must be on offer.
+        cells = as_text(table.frame[name]) if role in ("consent", "arm") else sample(table.frame[name])
+        values = pd.Series(cells.value_counts(sort=False).nlargest(SHOWN_VALUES).index, dtype="str", name=name)
+        column = {"name": name, "role": role, "values": values.str[:200].tolist()}
+        if purpose != "orders":
+            column["yes"], (column["control"], column["offer"]) = guess_yes(values), guess_arms(values)
+        columns.append(column)
+    choices = {key: value for key, value in table.stated.items() if key != "roles"}
+    known = bool(_recall(campaign, table.shape).get("roles"))
+    return {
+        "rows": len(table.frame),
+        "columns": columns,
+        "choices": choices,
+        "remembered": known,
+        "zone": table.timezone,
+    }
+
+
+def _recall(campaign: Campaign, shape: str) -> dict[str, Any]:
+    """From this campaign, or else from the newest one in the workspace that has seen a file with these columns."""
+    for number in (campaign.id, *campaigns.names(campaign.workspace).values()):
+        if found := Campaign(campaign.workspace, number).notes.get("mappings", {}).get(shape):
+            return found
+    return {}
+
+
+def _overlay(frame: pd.DataFrame, under: dict[str, str], over: dict[str, str]) -> dict[str, str]:
+    """A column that loses its role to another is kept away from the model: it may be an id or an outcome."""
+    over = {name if name in frame else str(pick(frame, name).name): role for name, role in over.items()}
+    taken = Counter(role for role in over.values() if role not in SHARED)
+    for role, count in taken.items():
+        if count > 1:
+            names = " and ".join(f"'{name}'" for name in over if over[name] == role)
+            raise InputError(f"In {file_name(frame)}, {names} have the same role ({role}). Only one column can.")
+    spare = "detail" if {"detail", "email", "number", "category"} & set(under.values()) else "unused"
+    return {
+        name: (spare if role in ("id", "email") else "unused") if role in taken else role
+        for name, role in under.items()
+    } | over

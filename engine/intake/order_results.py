@@ -1,0 +1,147 @@
+"""Outcomes from raw order exports."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from engine import progress
+from engine.campaign import Campaign
+from engine.data.dates import local, moment
+from engine.data.findings import Findings
+from engine.data.matching import match_file
+from engine.data.one_arm import refuse_if_one_arm
+from engine.data.orders import Orders, order_keys, read_orders
+from engine.data.windows import Period, covered, outcomes_in
+from engine.errors import InputError
+from engine.intake import uploads
+from engine.intake.files import Source, open_table, remember
+from engine.intake.results import report, sent_rounds
+
+WINDOW = 14  # days
+
+
+def record_orders(
+    campaign: Campaign,
+    file: Source,
+    *,
+    outcome: str | None = None,
+    window: int | None = None,
+    sent: dict[Any, str] | None = None,
+    period: Sequence[str | None] = (None, None),
+    preview: bool = False,
+) -> dict[str, Any]:
+    """Work out each batch's results from the orders in the `window` days after its send, merged with earlier exports.
+
+    `outcome` is "bought", "orders" or "revenue"; it and `window` stay as last used. `sent` gives send dates by round.
+    `period` is the first and last day that the export covers, by default from its first order's day to its last order.
+    A batch stays pending, buyers included, until exports cover its whole window.
+    """
+    findings, now, sends = Findings(), campaign.now(), sent_rounds(campaign, None)
+    used = now.stored.notes.get("order_outcome", {"outcome": "bought", "window": WINDOW})
+    outcome, window = outcome or used["outcome"], used["window"] if window is None else window
+    stated = {now.round(int(number), "test", "rollout").number: str(when) for number, when in (sent or {}).items()}
+    dates = {r.number: stated.get(r.number) or r.sent or r.committed for r in sends}
+    with progress.stage(0, 0.4, "Reading the orders"):
+        table = open_table(campaign, file, "orders", findings)
+    table.need("id"), table.need("time")
+    zone = table.timezone
+    with progress.stage(0.4, 0.8, "Adding up the orders"):
+        orders = read_orders(table.by_role(), zone, findings)
+    lines = match_file(now.audience, orders.customers, table.file.match_on, findings)
+    ledger, rows = now.read_rounds(sends), lines[orders.table.line]
+    refuse_if_one_arm(table.frame, rows, ledger)
+
+    earlier = uploads.standing(campaign)
+    if {upload["currency"] or orders.currency for upload in earlier} - {orders.currency} and orders.currency:
+        raise InputError(
+            f"{table.name} is in {orders.currency}, and earlier orders are not. Export it in their currency."
+        )
+    upload = {
+        "number": max([0, *(upload["number"] for upload in earlier)]) + 1,
+        "period": [str(time) for time in export_period(orders, zone, *period)],
+        "batches": [r.arms_hash for r in sends],  # only their customers' orders are kept
+        "currency": orders.currency,
+        "priced": orders.priced,
+    }
+    mine = np.isin(rows, ledger.row) & orders.table.time.notna().to_numpy()
+    kept = orders.table[mine].drop(columns="line").assign(row=rows[mine], key=order_keys(orders, mine).array)
+    kept["upload"] = upload["number"]
+    if earlier and (stored := now.table("orders")) is not None:
+        kept = pd.concat(
+            [stored[stored.upload.isin([upload["number"] for upload in earlier])], kept], ignore_index=True
+        )
+    usable = [u for u in (*earlier, upload) if u["priced"] or outcome != "revenue"]
+    merged = uploads.merge(kept[kept.upload.isin([u["number"] for u in usable])], usable)
+
+    results = {}
+    for send in sends:
+        if dates[send.number] == send.committed:
+            findings.notes.append(f"Round {send.number} has no send date, so its orders count from its commit.")
+        span = outcome_window(dates[send.number], window, zone, outcome, orders)
+        periods = [tuple(map(np.datetime64, u["period"])) for u in usable if send.arms_hash in u["batches"]]
+        if covered(periods, span):
+            entries = ledger[ledger["round"] == send.number]
+            entries = _findable(campaign, entries, findings)
+            values = outcomes_in(merged, entries.row.to_numpy(), span, outcome)
+            results[send.number] = pd.DataFrame({"customer_id": entries.customer_id, "outcome": values})
+        elif send.pending:
+            findings.notes.append(_waiting(send.number, span, upload["period"], zone))
+        elif (outcome, window) != (used["outcome"], used["window"]) and earlier:
+            raise InputError(f"Round {send.number} was measured in another way, and these orders cannot redo it.")
+
+    if preview:
+        return report(campaign, [campaign.preview(results[n], n) for n in results], sends, findings)
+    with campaign.workspace.write():
+        if uploads.standing(campaign) != earlier:
+            raise InputError("Someone added other orders at the same moment, so nothing was saved. Try again.")
+        before = uploads.undoable(campaign)
+        for number, when in stated.items():
+            campaign.mark_sent(number, when)
+        changes = [campaign.record(results[number], number) for number in results]
+        after = uploads.undoable(campaign)
+        upload |= {"entries": after[len(before) :], "after": max(after, default=0)}
+        notes = {"order_outcome": {"outcome": outcome, "window": window}, "mappings": remember(campaign, table)}
+        campaign.keep(orders=kept, order_uploads=[*earlier, upload], **notes)
+    return report(campaign, changes, sends, findings)
+
+
+def outcome_window(sent: str, days: int, zone: str, outcome: str, orders: Orders) -> Period:
+    if not 1 <= days <= 366:
+        raise InputError(f"The window for results is 1 to 366 days, not {days}.")
+    if outcome == "revenue" and not orders.priced:
+        raise InputError("Revenue needs amounts. Say which column holds the order's total or each line's amount.")
+    return moment(sent, zone), moment(sent, zone, days)
+
+
+def export_period(orders: Orders, zone: str, first: str | None = None, last: str | None = None) -> Period:
+    """Unless told, assume that the export began on its first order's day and was made right after its last order."""
+    times = orders.table.time.dropna()
+    if times.empty:
+        raise InputError("None of the orders has a date.")
+    start = moment(first or local(times.min(), zone).date(), zone)
+    end = times.max().to_datetime64() if last is None else moment(last, zone, days_later=int(len(str(last)) <= 10))
+    if last is not None and date.fromisoformat(str(last)[:10]) > date.today():
+        raise InputError(f"An export cannot cover {last}, which is still to come.")
+    return start, end
+
+
+def _findable(campaign: Campaign, entries: pd.DataFrame, findings: Findings) -> pd.DataFrame:
+    """Someone with no e-mail is absent from orders matched by e-mail, whatever they bought."""
+    details, column = campaign.audience.details, findings.matches[-1]["on"]
+    if column not in details or not (blank := details[column].iloc[entries.row].isna().to_numpy()).any():
+        return entries
+    findings.notes.append(
+        f"{blank.sum():,} customers have no '{column}' to find their orders by, so they stay pending."
+    )
+    return entries[~blank]
+
+
+def _waiting(number: int, window: Period, period: Any, zone: str) -> str:
+    start, end, first, last = (f"{local(time, zone):%Y-%m-%d %H:%M}" for time in (*window, *period))
+    return (
+        f"Round {number} stays pending: its window runs from {start} to {end} ({zone}), and this file from {first} to "
+        f"{last}. Add the missing orders or, if there were none, state the days that the export covers."
+    )
