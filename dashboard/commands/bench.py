@@ -51,9 +51,8 @@ def run(args: argparse.Namespace) -> None:
     benchmark = Benchmark(args.workspace, grids)
     for reason in dict.fromkeys(reason for grid in grids for reason in grid.skipped()):
         print(f"Skipped: {reason}")
-    if left := len(benchmark.left):
-        time = tables.duration(benchmark.estimate(args.workers))
-        print(f"{left:,} of {len(benchmark.cells):,} runs to do: {time} on this machine.", flush=True)
+    time = f": {tables.duration(benchmark.estimate(args.workers))} on this machine" if benchmark.left else ""
+    print(f"{len(benchmark.left):,} of {len(benchmark.cells):,} runs to do{time}.", flush=True)
     if args.estimate:
         return None
     benchmark.run(args.workers, args.scheduler, args.download)

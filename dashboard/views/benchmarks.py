@@ -58,7 +58,7 @@ if benchmark.left and not running:
         )
 
 
-@st.fragment(run_every=3 if running else None)
+@st.fragment(run_every=max(2, len(benchmark.cells) / 100) if running else None)  # large tables take a while
 def show_results() -> None:
     with ui.errors():
         results.show(Benchmark(workspace, grids) if running else benchmark)

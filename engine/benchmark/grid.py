@@ -83,7 +83,9 @@ class Grid:
                 0 < budget <= 0.5 or (budget >= MIN_BUDGET and budget % 1 == 0) for budget in self.budgets
             ),
             "Use at least one seed.": self.seeds >= 1,
-            f"Use 1 to {MAX_ROUNDS} rounds.": 1 <= self.rounds <= MAX_ROUNDS,
+            f"Use 1 to {MAX_ROUNDS} rounds, and no more than the budget.": 1
+            <= self.rounds
+            <= min([MAX_ROUNDS, *counts]),
             "The audit share must lie between 0 and 1.": 0 <= self.audit_share <= 1,
             "The number of folds cannot be negative.": self.folds >= 0,
             f"The first wave must be at least {MIN_BUDGET}, and fit in every budget.": self.protocol != "one-shot"
