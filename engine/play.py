@@ -49,7 +49,7 @@ def play_remaining_rounds(campaign: Campaign) -> None:
 
 
 def prepare_demo(workspace: Workspace) -> None:
-    """What a demo's visitor finds: a fresh example, a finished one and a benchmark, with their pages' results cached."""
+    """What a demo's visitor finds: a fresh example, a finished one and a benchmark, all ready in the cache."""
     create_example(workspace, "Example to play").inspect()
     finished = create_example(workspace, "Finished example")
     play_remaining_rounds(finished)

@@ -54,6 +54,7 @@ class Server:
     def __exit__(self, *_):
         self.process.terminate()
         self.process.wait(30)
+        self.last_output = self.output
         self.log.close()
 
 
@@ -62,7 +63,7 @@ def chromium():
     from playwright.sync_api import expect, sync_playwright
 
     require(CHROMIUM, "install Chromium to run the browser tests")
-    expect.set_options(timeout=120_000)
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=[*QUIET.split(), "--disable-sync"])
         yield browser
@@ -71,7 +72,7 @@ def chromium():
 
 def new_page(browser, width=1366, height=900, theme="light"):
     page = browser.new_context(viewport={"width": width, "height": height}, color_scheme=theme).new_page()
-    page.set_default_timeout(120_000)
+    page.set_default_timeout(60_000)
     return page
 
 

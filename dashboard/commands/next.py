@@ -9,7 +9,7 @@ from dashboard.formats import count
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("name", help="the campaign")
+    add("campaign", help="its name")
     add("--send", type=Path, metavar="FILE", help="commit the batch and write who gets the offer (.csv or .xlsx)")
     add("--holdout", type=Path, metavar="FILE", help="commit the batch and write who is held out")
     add("--sent", metavar="DATE", help="when the batch goes out, if not now")
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from engine import Campaign, InputError
 
-    campaign = Campaign.open(args.workspace, args.name)
+    campaign = Campaign.open(args.workspace, args.campaign)
     lists.check_files(campaign, args, args.send, args.holdout)
     last = next((r for r in reversed(campaign.now().stored.rounds) if r.kind == "test"), None)
     if args.cancel:

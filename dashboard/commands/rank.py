@@ -9,7 +9,7 @@ from dashboard.formats import percent
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("name", help="the campaign")
+    add("campaign", help="its name")
     add("--out", type=Path, metavar="FILE", required=True, help="the list (.csv or .xlsx)")
     add("--share", type=float, help="such as 0.2 for the top fifth (default: what the verdict advises)")
     add("--roll-out", type=float, metavar="SHARE", help="write the list to the ledger, holding this share of it out")
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from engine import Campaign, InputError
 
-    campaign = Campaign.open(args.workspace, args.name)
+    campaign = Campaign.open(args.workspace, args.campaign)
     lists.check_files(campaign, args, args.out, args.holdout)
     if args.holdout and args.roll_out is None:
         raise InputError("Only a roll-out has a hold-out. Add --roll-out 0.1 to hold a tenth out.")

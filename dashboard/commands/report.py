@@ -8,7 +8,7 @@ from dashboard.formats import lift, lift_unit
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", help="the campaign")
+    parser.add_argument("campaign", help="its name")
     parser.add_argument("--out", type=Path, metavar="FILE", help="a self-contained page with no customer ids")
     costs.add_cost_arguments(parser)
 
@@ -18,7 +18,7 @@ def run(args: argparse.Namespace) -> None:
     from dashboard.report import render
     from engine import Campaign
 
-    campaign = Campaign.open(args.workspace, args.name)
+    campaign = Campaign.open(args.workspace, args.campaign)
     costs.keep_costs(campaign, args)
     evaluation = campaign.evaluate()
     print(*findings.verdict(evaluation), sep="\n")

@@ -1,0 +1,52 @@
+"""The rules that keep data flowing one way."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+FACADE = ["engine.campaign", "engine.edits", "engine.pipeline", "engine.snapshot", "engine.intake", "engine.work"]
+IMPURE = [*FACADE, "engine.store", "engine.benchmark", "sqlite3", "sqlite_utils"]
+FORBIDDEN = {
+    "engine": ["streamlit", "plotly", "dashboard", "benchmarks", "pickle"],
+    "engine/data": [*IMPURE, "engine.models", "engine.acquisition", "engine.evaluation"],
+    "engine/models": [*IMPURE, "engine.acquisition", "engine.evaluation"],
+    "engine/acquisition": [*IMPURE, "engine.evaluation"],
+    "engine/evaluation": IMPURE,
+    "engine/store": [*FACADE, "engine.benchmark", "engine.evaluation"],
+    "dashboard": ["sqlite3", "sqlite_utils", "torch", "pymc", "sklearn", "scipy", "pickle"],
+    "dashboard/charts": ["streamlit", "engine.campaign", "engine.store"],
+}
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+@pytest.mark.parametrize("folder", FORBIDDEN)
+def test_packages_import_only_what_they_may(folder):
+    banned = tuple(f"{name}." for name in FORBIDDEN[folder])
+    files = list((ROOT / folder).rglob("*.py"))
+    assert files and not [(path, name) for path in files for name in imports(path) if f"{name}.".startswith(banned)]
+
+
+@pytest.mark.parametrize(
+    ("code", "heavy"),
+    [
+        ("from dashboard.cli import build_parser; build_parser()", {"numpy", "pandas", "streamlit"}),
+        ("import dashboard.app, dashboard.report, engine.play", {"torch", "pymc", "xgboost", "causalml", "sklearn"}),
+    ],
+)
+def test_heavy_libraries_load_only_where_they_run(code, heavy):
+    run = subprocess.run(
+        [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stderr
+    assert not heavy & set(run.stdout.split())
