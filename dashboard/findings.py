@@ -64,6 +64,11 @@ def answer(evaluation: Evaluation) -> str:
     return f"{lead[effect.sign()]}{who}: {size}. {gain}"
 
 
+def advice(evaluation: Evaluation) -> str:
+    lead = "" if evaluation.incomplete else "Stop testing. " if evaluation.advice.stop else "Continue testing. "
+    return lead + evaluation.advice.reason
+
+
 def headline_figures(evaluation: Evaluation) -> list[tuple[str, str, str]]:
     """Label, value and range."""
     write = lift(evaluation)

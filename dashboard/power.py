@@ -16,15 +16,17 @@ from engine.data.windows import RECENCY
 from engine.evaluation.power import budget_for, power
 from engine.intake.order_results import WINDOW
 
-KINDS = ("Bought or not", "Revenue")
+KINDS = ("Bought or not", "Revenue", "Number of orders")
 
 
 def show(campaign: Campaign, budget: int, audit_share: float) -> None:
+    if campaign.settings.strategy == "random":
+        audit_share = 1  # every row is drawn at random
     st.subheader("What this test can detect")
     answer, figures = st.empty(), st.container()
     with st.container(border=True):
-        mean, spread, hoped = _expectations(campaign)
-        money_form(campaign, binary=spread is None, revenue=spread is not None, with_cap=False)
+        kind, mean, spread, hoped = _expectations(campaign)
+        money_form(campaign, binary=spread is None, revenue=kind == "Revenue", with_cap=False)
     money, unit = saved_money(campaign), formats.lift_unit(spread is None)
     write = partial(formats.lift, binary=spread is None)
     plan = power(budget, audit_share, mean, spread, money)
@@ -35,7 +37,7 @@ def show(campaign: Campaign, budget: int, audit_share: float) -> None:
         )
     elif plan.lift > hoped:
         needed = budget_for(hoped, audit_share, mean, spread)
-        remedy = f" That takes a budget of about {formats.count(needed)}." if math.isfinite(needed) else ""
+        remedy = f" That takes a budget of about {formats.count(_short(needed))}." if math.isfinite(needed) else ""
         remedy += " This audience is too small for it." * (campaign.now().customers < needed < math.inf)
         answer.warning(f"This budget is too small to detect the lift you expect, {write(hoped)} {unit}.{remedy}")
     else:
@@ -46,8 +48,9 @@ def show(campaign: Campaign, budget: int, audit_share: float) -> None:
     left.metric("Smallest overall lift", write(plan.lift), help=chance, border=True)
     middle.metric("Smallest gap between halves", write(plan.gap), help=f"Of the audience. {chance}", border=True)
     right.metric("Cost of the test", formats.number(plan.cost), help="Contacts and discounts.", border=True)
-    if 0 < plan.break_even < math.inf:
-        figures.caption(f"Lifts are in {unit}. Sending to everyone pays from {write(plan.break_even)}.")
+    note = f" Sending to everyone pays from {write(plan.break_even)}." * (0 < plan.break_even < math.inf)
+    note += " Your past campaign's results come on top." * any(r.kind == "past" for r in campaign.now().experiments)
+    figures.caption(f"Lifts are in {unit}.{note}")
 
     sizes = sorted({min(budget * times, max(budget, campaign.now().customers)) for times in (1, 2, 4)})
     plans = [power(size, audit_share, mean, spread, money) for size in sizes]
@@ -67,14 +70,16 @@ def show(campaign: Campaign, budget: int, audit_share: float) -> None:
         )
 
 
-def _expectations(campaign: Campaign) -> tuple[float, float | None, float]:
-    """The outcome's mean and spread (None for yes/no), and the lift that the manager expects."""
+def _expectations(campaign: Campaign) -> tuple[str, float, float | None, float]:
+    """The outcome's kind, mean and spread (None for yes/no), and the lift that the manager expects."""
     kept, (mean, spread, source) = campaign.notes.get("expected", {}), _prefill(campaign)
-    if kept.get("source") == source:
+    if kept and kept.get("source", source) == source:
         mean, spread = kept["mean"], kept["spread"]
-    kind, first, second, third = st.columns(4)
+    zeroth, first, second, third = st.columns(4)
     key = f"expected {campaign.id} {source}"
-    binary = kind.selectbox("Outcome", KINDS, int(spread is not None), key=key) == KINDS[0]
+    index = 0 if spread is None else 2 if kept.get("kind") == KINDS[2] else 1
+    kind = zeroth.selectbox("Outcome", KINDS, index, key=key)
+    binary = kind == KINDS[0]
     if binary != (spread is None):
         mean, spread = (0.05, None) if binary else (5.0, 20.0)
 
@@ -82,15 +87,19 @@ def _expectations(campaign: Campaign) -> tuple[float, float | None, float]:
         return column.number_input(label, 0.001, value=value, step=1.0, format="%0.6g", key=f"{key} {label}", **options)
 
     if spread is None:
-        mean = number(first, "Buy without the offer, %", min(99.9, round(100 * mean, 3)), max_value=99.9) / 100
+        mean = number(first, "Buy without the offer, %", min(99.9, _short(100 * mean)), max_value=99.9) / 100
     else:
-        mean = number(first, "Mean without the offer", round(mean, 3))
+        mean = number(first, "Mean without the offer", _short(mean))
         help = "The standard deviation of a customer's revenue, counting those who buy nothing."
-        spread = number(third, "Spread", round(spread, 3), help=help)
+        spread = number(third, "Spread", _short(spread), help=help)
     rise = number(second, "Lift you expect, % of that", kept.get("rise", 30.0))
     st.caption(source)
-    keep_change(campaign, "expected", {"mean": mean, "spread": spread, "rise": rise, "source": source})
-    return mean, spread, mean * rise / 100
+    keep_change(campaign, "expected", {"kind": kind, "mean": mean, "spread": spread, "rise": rise, "source": source})
+    return kind, mean, spread, mean * rise / 100
+
+
+def _short(value: float) -> float:
+    return max(0.001, float(f"{value:.3g}"))
 
 
 def _prefill(campaign: Campaign) -> tuple[float, float | None, str]:

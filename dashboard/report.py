@@ -48,7 +48,11 @@ def _costs(evaluation: Evaluation) -> str:
     money, number = evaluation.money, formats.number
     if not money.entered:
         return "No margin or costs were entered, so the offer is treated as free."
-    write, per = (formats.percent, "of revenue") if evaluation.revenue else (number, "an order")
+    write, per = (
+        (formats.percent, "of revenue")
+        if evaluation.revenue
+        else (number, "a buyer" if evaluation.binary else "an order")
+    )
     parts = [f"Margin {write(money.margin)} {per}", f"{number(money.contact_cost)} a contact"]
     parts += [f"a discount of {write(money.discount)} {per}"] * (money.discount > 0)
     parts += [f"a discount of {number(money.voucher)} a buyer"] * (money.voucher > 0)

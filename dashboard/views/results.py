@@ -23,23 +23,23 @@ pending = sum(r.pending for r in now.stored.rounds)
 if pending:
     st.info(f"Waiting for the results of {formats.count(pending, 'customer')}.")
 example.simulate_button(campaign)
-with st.expander("Upload results" if pending else "Correct or undo results", expanded=pending > 0):
-    results_upload(campaign)
+summary = st.container()
+if any(r.kind != "past" for r in now.stored.rounds):
+    with st.expander("Upload results" if pending else "Correct or undo results", expanded=pending > 0):
+        results_upload(campaign)
 if not campaign.now().results:
     st.stop()
 
 evaluation: Evaluation = work.computed(campaign, "Working out the results", "evaluate")
 binary, advice = evaluation.binary, evaluation.advice
-st.markdown(f"#### {ui.text(findings.answer(evaluation))}")
-with st.container(border=True):
-    if evaluation.incomplete:
-        st.markdown(ui.text(advice.reason))
-    else:
-        st.markdown(f"**{'Stop' if advice.stop else 'Continue'} testing.** {ui.text(advice.reason)}")
+with summary.container(border=True):
+    st.markdown(f"**{ui.text(findings.answer(evaluation))}**")
+    st.markdown(ui.text(findings.advice(evaluation)))
+    if not evaluation.incomplete:
         with st.container(horizontal=True):
             if not advice.stop:
                 ui.next_step("batch", "Choose the next batch")
-            ui.next_step("target", "See whom to target", primary=advice.stop)
+            ui.next_step("target", "See whom to target", primary=advice.stop and not pending)
 
 if evaluation.effect.known:
     for column, (label, value, span) in zip(st.columns(4), findings.headline_figures(evaluation), strict=True):

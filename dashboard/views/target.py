@@ -40,7 +40,7 @@ with st.container(border=True):
 st.subheader("What it is worth")
 money_form(campaign, binary, evaluation.revenue)
 chart = st.container()
-suggested = decision.share or profit.share or 0.2
+suggested = decision.share or profit.share or min(0.2, profit.limit or 1)
 percent = st.slider("Share of customers to target", 1, 100, max(1, round(100 * suggested)), format="%d%%")
 share = suggested if percent == max(1, round(100 * suggested)) else percent / 100
 if share > profit.limit:
@@ -56,15 +56,6 @@ if evaluation.effect.known:
     with table:
         text_table(findings.options(campaign, evaluation, share))
 
-    st.subheader("Who responds")
-    text_table(findings.segments(evaluation))
-    if len(evaluation.drivers):
-        st.caption(findings.DRIVERS)
-        kinds = evaluation.drivers["kind"].unique()
-        for column, kind in zip(st.columns(len(kinds)), kinds, strict=True):
-            with column:
-                text_table(findings.drivers(evaluation, kind))
-
 st.subheader(f"The target list: the top {formats.percent(share)}")
 best = work.computed(campaign, "Ranking the customers", "best_customers")
 write = findings.lift(evaluation)
@@ -79,3 +70,13 @@ st.caption(
 list_downloads(campaign, {"Target list": lambda fresh: fresh.target_list(share)}, "target", {"uplift": "Forecast lift"})
 
 rollouts.show(campaign, evaluation, share)
+
+if evaluation.effect.known:
+    st.subheader("Who responds")
+    text_table(findings.segments(evaluation))
+    if len(evaluation.drivers):
+        st.caption(findings.DRIVERS)
+        kinds = evaluation.drivers["kind"].unique()
+        for column, kind in zip(st.columns(len(kinds), gap="large"), kinds, strict=True):
+            with column:
+                text_table(findings.drivers(evaluation, kind))

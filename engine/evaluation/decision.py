@@ -68,7 +68,7 @@ def advise(decision: Decision, profit: Profit, kept: float, finished: bool) -> A
     """Stop when the verdict is in and more results are unlikely to improve on it. `kept` compares with `SETTLED`."""
     if finished:
         more = " A firmer answer needs more results." if decision.verdict == Verdict.UNSURE else ""
-        return Advice(True, f"The plan has no round left to send.{more}")
+        return Advice(True, f"The test is complete.{more}")
     if decision.verdict == Verdict.UNSURE:
         return Advice(False, f"There is no verdict yet. {decision.reason}")
     if decision.verdict == Verdict.TARGET:

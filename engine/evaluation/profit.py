@@ -44,7 +44,11 @@ class Profit:
         """How much more the best cut-off earns than sending to everyone."""
         if self.share in (0, 1):
             return self.everyone * (self.share - 1)
-        return lowered(Estimate.of(self.against_everyone.loc[self.share]), self.luck)
+        return self.margin_over(self.everyone, Estimate.of(self.against_everyone.loc[self.share]))
+
+    def margin_over(self, other: Estimate, gap: Estimate) -> Estimate:
+        """Move a `gap`, measured on those whom two choices treat differently, to match their quoted profits."""
+        return lowered(gap, gap.value - (self.best.value - other.value))
 
 
 def earnings(sample: Sample, money: Money) -> np.ndarray:

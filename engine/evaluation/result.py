@@ -11,7 +11,7 @@ from engine.errors import InputError
 from engine.evaluation.decision import Advice, Decision, Verdict, advise, decide, threshold
 from engine.evaluation.metrics import part_in_top
 from engine.evaluation.money import Money
-from engine.evaluation.profit import SHARES, Profit, earnings, lowered, profit
+from engine.evaluation.profit import SHARES, Profit, earnings, profit
 from engine.evaluation.sample import Estimate, Sample, scaled
 
 PENDING = 0.1  # the share of tested customers without a result above which the picture is incomplete
@@ -164,8 +164,7 @@ class Evaluation:
             return sample.mean(signal, part, self.money.margin) * (float(abs(part) @ weight) * self.customers)
 
         theirs, gap = total(marked), total(part_in_top(sample["start"], sample["end"], profit.share) - marked)
-        # The gap is measured on those whom the two treat differently, then set to match the two quoted profits.
-        return float(marked @ weight), theirs, lowered(gap, gap.value - (profit.best.value - theirs.value))
+        return float(marked @ weight), theirs, profit.margin_over(theirs, gap)
 
     @cached_property
     def decision(self) -> Decision:

@@ -71,10 +71,10 @@ def _questions(audience: Audience, panel: np.ndarray, uplift: np.ndarray, rows: 
         if blank.any():
             yield Question("", f"{name} is blank", f"{name} is filled in", blank)
         if is_category(column) or column.nunique() <= 2:
-            for level in column.value_counts().index[:10]:
-                yield Question(
-                    "", f"{name} is {_text(level)}", f"{name} is not {_text(level)}", np.asarray(column == level)
-                )
+            common = column.value_counts().loc[lambda counts: counts > 0].index[:10]
+            for level in common:
+                other = _text(common.drop(level)[0]) if len(common) == 2 and not blank.any() else f"not {_text(level)}"
+                yield Question("", f"{name} is {_text(level)}", f"{name} is {other}", np.asarray(column == level))
             continue
         for cut in dict.fromkeys(map(_rounded, column.quantile(np.arange(1, 14) / 14, interpolation="lower"))):
             above, below = ("after", "on or before") if isinstance(cut, pd.Timestamp) else ("over", "at most")
@@ -115,7 +115,7 @@ def _direction(column: pd.Series, uplift: np.ndarray) -> str:
     if best.isna().all():
         return "Highest where it is blank"
     if is_category(column) or column.nunique() <= 2:
-        return f"Highest for {_text(best.iloc[0]) if best.nunique() == 1 else 'its rarer values'}"
+        return f"Highest where it is {_text(best.iloc[0]) if best.nunique() == 1 else 'rare'}"
     trend = pd.Series(as_numbers(column)).rank().corr(pd.Series(typical))
     if abs(trend) > 0.5:
         words = ("Earlier", "Later") if pd.api.types.is_datetime64_any_dtype(column) else ("Lower", "Higher")

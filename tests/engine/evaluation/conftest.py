@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from engine.data.audience import Audience
+from engine.evaluation.assess import assess
+from engine.models.base import Fit, Labels
+from engine.models.scores import score
+
+
+def fit_ridge(audience, labels, seed=0):
+    x = np.column_stack([np.ones(len(audience)), audience.x, audience.embedding])
+    seen = x[labels.rows]
+    design = np.hstack([seen, seen * labels.treated[:, None]])
+    penalty = np.tile(np.r_[0.01, np.full(x.shape[1] - 1, 10)], 2)
+    base, effect = np.split(np.linalg.solve(design.T @ design + np.diag(penalty), design.T @ labels.outcome), 2)
+    return Fit(lambda rows: (x[rows] @ base, x[rows] @ effect))
+
+
+@pytest.fixture(scope="session")
+def ridge():
+    """A quick model, so that these tests do not depend on any one of the product's."""
+    return fit_ridge
+
+
+@pytest.fixture(scope="session")
+def trial():
+    """`trial(effect)` tests everyone in an audience of three normal features; `effect` is a function of them."""
+
+    def make(effect, size=4000, chance=0.5, noise=1.0, seed=0):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=(size, 3))
+        probability = np.broadcast_to(chance(x) if callable(chance) else chance, size)
+        treated = rng.random(size) < probability
+        outcome = 5 + x[:, 2] + treated * effect(x) + noise * rng.normal(size=size)
+        return Audience.from_arrays(x), Labels(np.arange(size), treated, probability, outcome, np.zeros(size, int))
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def assessed():
+    def run(audience, labels, weight=1.0, fitter=fit_ridge, seed=0):
+        def fit(part):
+            return fitter(audience, part)
+
+        scores = score(fit(labels), len(audience), seed)
+        return assess(audience, labels, np.broadcast_to(weight, len(labels)), scores, fit, seed)
+
+    return run

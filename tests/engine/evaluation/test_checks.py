@@ -1,0 +1,95 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from engine.data.audience import Audience
+from engine.errors import InputError
+from engine.evaluation.checks import design_checks, refuse_if_not_randomised
+from engine.evaluation.leaks import leaking_features
+from engine.evaluation.result import Evaluation
+from engine.models.base import Labels
+
+CHOSEN = {
+    "one feature": lambda x: expit(x[:, 0]),
+    "a threshold": lambda x: 0.02 + 0.96 * (x[:, 2] > 1),
+    "the extremes": lambda x: 0.3 + 0.4 * (abs(x[:, 1]) > 1),
+    "two features together": lambda x: 0.5 + 0.3 * np.sign(x[:, 0] * x[:, 1]),
+}
+
+
+@pytest.mark.parametrize("chance", CHOSEN.values(), ids=CHOSEN)
+def test_chosen_arms_are_refused_unless_their_probabilities_are_given(trial, chance):
+    audience, labels = trial(lambda x: 0, size=3000, chance=chance)
+    refuse_if_not_randomised(audience, labels)
+    assert (design_checks(audience, labels)["status"] == "ok").all()
+    with pytest.raises(InputError, match="not randomised"):
+        refuse_if_not_randomised(audience, replace(labels, probability=np.full(3000, labels.treated.mean())))
+
+
+def test_a_sure_but_slight_imbalance_is_a_warning_and_no_refusal(trial):
+    audience, labels = trial(lambda x: 0, size=50_000, chance=lambda x: 0.5 + 0.02 * np.sign(x[:, 0]))
+    labels = replace(labels, probability=np.full(50_000, 0.5))
+    refuse_if_not_randomised(audience, labels)
+    balance = design_checks(audience, labels).iloc[1]
+    assert balance["status"] == "warning" and "'x1'" in balance["text"]
+
+
+@pytest.mark.parametrize(("size", "chance"), [(12, 0.5), (150, 0.5), (1000, 0.95)])
+def test_true_trials_pass_even_when_small_wide_or_lopsided(size, chance):
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        features = pd.DataFrame(rng.lognormal(size=(size, 30))).assign(town=pd.Categorical(rng.zipf(1.5, size)))
+        labels = Labels(
+            np.arange(size), rng.random(size) < chance, np.full(size, chance), rng.random(size), np.zeros(size)
+        )
+        refuse_if_not_randomised(Audience.from_arrays(features), labels)
+        assert "failed" not in set(design_checks(Audience.from_arrays(features), labels)["status"])
+
+
+def test_results_missing_for_one_arm_withhold_the_verdict(trial, assessed):
+    audience, labels = trial(lambda x: 1)
+    labels = replace(labels, round=np.ones(4000, int))[labels.treated | (labels.rows % 2 == 0)]
+    evaluation = Evaluation(assessed(audience, labels, 4000 / len(labels)))
+    assert evaluation.verdict == "not enough evidence yet" and "missing for one group" in evaluation.decision.reason
+
+
+@pytest.mark.parametrize("outcome", ["bought", "revenue"])
+def test_leaks_are_found_and_honest_strong_predictors_are_not(outcome):
+    rng, size = np.random.default_rng(0), 6000
+    past, treated, active = rng.lognormal(3, 1, size), rng.random(size) < 0.5, rng.random(size) < 0.4
+    bought = active & (rng.random(size) < expit(3 * (np.log(past) - 3.3) + treated))
+    revenue = bought * past * rng.lognormal(0, 0.2, size)
+    honest = {"past": past, "active": active * 1.0, "constant": 1.0, "blank": np.nan}
+    leaks = {
+        "amount": revenue,
+        "nearly": (bought ^ (rng.random(size) < 0.01)) * 1.0,
+        "status": pd.Categorical(np.where(bought, "won", rng.choice(["lost", "open"], size))),
+        "last order": pd.Timestamp("2026-06-01") + pd.to_timedelta(np.where(bought, 9, -past), unit="D"),
+        "coupon": np.where(bought & (rng.random(size) < 0.1), 5, np.nan),
+    }
+    audience = Audience.from_arrays(pd.DataFrame(honest | leaks))
+    y = revenue if outcome == "revenue" else bought * 1.0
+    labels = Labels(np.arange(size), treated, np.full(size, 0.5), y, np.zeros(size, int))
+    assert set(leaking_features(audience, labels)) == set(leaks)
+    refuse_if_not_randomised(audience, labels)
+
+
+def test_a_copy_of_an_amount_leaks_but_a_near_perfect_forecast_of_it_does_not(trial):
+    audience, labels = trial(lambda x: 0.1, noise=0.05)
+    noisy_copy = 3 * labels.outcome + np.random.default_rng(1).normal(0, 0.1, len(labels))
+    assert np.corrcoef(audience.x[:, 2], labels.outcome)[0, 1] > 0.99
+    assert set(leaking_features(Audience.from_arrays(audience.features.assign(copy=noisy_copy)), labels)) == {"copy"}
+
+
+@pytest.mark.parametrize("outcome", ["visit", "conversion", "spend"])
+def test_hillstroms_other_outcomes_leak_and_it_is_a_trial(public_data, outcome):
+    frame = pd.read_csv(public_data / "hillstrom" / "hillstrom.csv").query("segment != 'Mens E-Mail'")
+    features = frame.drop(columns=["segment", outcome])
+    audience = Audience.from_arrays(features.astype(dict.fromkeys(features.select_dtypes("str"), "category")))
+    size, treated = len(frame), (frame["segment"] != "No E-Mail").to_numpy()
+    labels = Labels(np.arange(size), treated, np.full(size, 0.5), frame[outcome].to_numpy(float), np.zeros(size, int))
+    assert set(leaking_features(audience, labels)) == {"visit", "conversion", "spend"} - {outcome}
+    refuse_if_not_randomised(audience, labels)

@@ -1,0 +1,129 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from engine.errors import InputError
+from engine.evaluation.decision import threshold
+from engine.evaluation.money import Money
+from engine.evaluation.power import budget_for, power
+from engine.evaluation.result import Evaluation
+from engine.evaluation.rollout import actual
+from engine.evaluation.rule import Rule, choices
+
+
+@pytest.fixture(scope="module")
+def world(trial, assessed):
+    """The outcome is about 5 without the offer, which adds 1 + x1."""
+    audience, labels = trial(lambda x: 1 + x[:, 0], size=8000)
+    return audience.x, Evaluation(assessed(audience, labels))
+
+
+def test_profit_pays_the_discount_to_those_who_would_have_bought_anyway(world):
+    x, evaluation = world
+    profit = replace(evaluation, money=Money(margin=0.5, contact_cost=0.1, discount=0.05, voucher=0.2)).profit
+    each = 0.5 * (1 + x[:, 0]) - 0.1 - 0.05 * (6 + x[:, 0] + x[:, 2]) - 0.2
+    truth = np.r_[0, each[np.argsort(-x[:, 0])].cumsum()][::80]
+    np.testing.assert_allclose(profit.curve["value"], truth, atol=250)
+    assert profit.share == pytest.approx(truth.argmax() / 100, abs=0.1)
+    assert profit.best.low < truth.max() < profit.best.high
+    assert profit.over_everyone.value == pytest.approx(profit.best.value - profit.everyone.value)
+
+
+@pytest.mark.parametrize("cap", [10, 1000, 2500])
+def test_the_cut_off_stays_under_the_cap(world, cap):
+    x, evaluation = world
+    decision = replace(evaluation, money=Money(contact_cost=0.1, discount=0.05, cap=cap)).decision
+    chosen = x[np.argsort(-x[:, 0])[: round(decision.share * len(x))]]
+    assert decision.verdict == "target this group"
+    assert 0.7 * cap < (0.1 + 0.05 * (6 + chosen[:, 0] + chosen[:, 2])).sum() <= cap
+
+
+def test_the_profit_at_the_best_cut_off_is_not_inflated(trial, assessed):
+    runs = [Evaluation(assessed(*trial(lambda x: 0, size=300, seed=seed))).profit for seed in range(40)]
+    inside = [run for run in runs if 0 < run.share < 1]
+    peak, quoted = np.mean([(run.curve["value"].max(), run.best.value) for run in inside], axis=0)
+    assert peak > 15 and abs(quoted) < 0.35 * peak
+
+
+def test_the_managers_rule_is_priced_on_the_same_customers(world):
+    x, evaluation = world
+    share, theirs, gap = evaluation.compare(x[evaluation.sample["row"], 1] > 0)
+    assert share == pytest.approx(0.5, abs=0.02) and theirs.low < (1 + x[x[:, 1] > 0, 0]).sum() < theirs.high
+    assert gap.low > 0 and gap.value == pytest.approx(evaluation.profit.best.value - theirs.value)
+    assert evaluation.compare(np.zeros(len(x)))[1].value == 0
+
+
+@pytest.mark.parametrize(
+    ("effect", "cost", "verdict"),
+    [
+        (lambda x: 1 + x[:, 0], 1, "target this group"),
+        (lambda x: -0.5 + x[:, 0], 0, "target this group"),
+        (lambda x: 1, 0, "send to everyone"),
+        (lambda x: 5 + x[:, 0], 0, "send to everyone"),
+        (lambda x: -1, 0, "send to nobody"),
+        (lambda x: 1 + x[:, 0], 9, "send to nobody"),
+        (lambda x: 0, 0, "not enough evidence yet"),
+    ],
+)
+def test_verdicts_and_advice(trial, assessed, effect, cost, verdict):
+    audience, labels = trial(effect)
+    labels = replace(labels, round=1 + labels.rows % 2)
+    assessment = assessed(audience, labels[labels.rows < 3000], 4 / 3)
+    evaluation = Evaluation(assessment, Money(contact_cost=cost), rounds=4, rounds_left=2)
+    assert evaluation.verdict == verdict
+    assert evaluation.advice.stop == (verdict != "not enough evidence yet")
+    assert replace(evaluation, rounds_left=0).advice.stop
+    assert "pending" in replace(evaluation, pending=900).advice.reason
+
+
+def test_early_looks_need_more_and_all_looks_together_risk_five_percent(world):
+    for rounds in (1, 2, 4, 20):
+        assert rounds * stats.norm.sf(threshold(rounds, False)) + stats.norm.sf(threshold(rounds, True)) <= 0.05 + 1e-9
+    borderline = Evaluation(world[1].assessment | {"z": 2.2, "untested": 100}, rounds=4)
+    assert borderline.targeting_gain.low > 0 >= replace(borderline, rounds_left=1).targeting_gain.low
+
+
+@pytest.mark.parametrize("bad", [{"margin": 0}, {"discount": -1}, {"cap": np.nan}])
+def test_impossible_money_is_refused(bad):
+    with pytest.raises(InputError):
+        Money(**bad)
+
+
+def test_the_smallest_lift_and_gap_are_detected_four_times_in_five():
+    plan, rng = power(8000, 0.5, 0.05, None, Money()), np.random.default_rng(0)
+
+    def detected(size, rates, signs):
+        seen = rng.binomial(size, rates, (4000, len(rates))) / size
+        return np.mean(seen @ signs > 1.96 * np.sqrt((seen * (1 - seen)).sum(1) / size))
+
+    assert detected(2000, [0.05 + plan.lift, 0.05], [1, -1]) == pytest.approx(0.8, abs=0.025)
+    assert detected(1500, [0.05 + plan.gap, 0.05, 0.05, 0.05], [1, -1, -1, 1]) == pytest.approx(0.8, abs=0.025)
+    assert budget_for(plan.lift, 0.5, 0.05, None) == pytest.approx(8000, abs=1)
+
+
+def test_power_for_amounts_and_the_cost_of_the_test():
+    plan = power(128, 1, 20, 10, Money(margin=0.3, contact_cost=1, discount=0.1))
+    assert plan.lift == pytest.approx(5, rel=0.02)  # the textbook's 64 in each arm for half a standard deviation
+    assert (plan.cost, plan.break_even) == pytest.approx((64 * 3, 15))
+    assert power(1000, 0, 0.1, None, Money()).lift == np.inf
+
+
+def test_a_roll_out_is_measured_against_its_hold_out_without_the_pending():
+    outcome = np.r_[np.arange(900) % 10 < 3, np.arange(100) % 10 < 1, np.full(50, np.nan)]
+    ledger = pd.DataFrame(
+        {"treated": ~np.isin(np.arange(1050), range(900, 1000)), "probability": 0.9, "outcome": outcome}
+    )
+    effect, each = actual(ledger, Money(margin=10, contact_cost=0.5, discount=2))
+    assert (effect.value, each.value) == pytest.approx((0.2, 10 * 0.2 - 0.5 - 2 * 0.3)) and effect.low > 0.1
+    assert not actual(ledger[ledger["treated"]], Money())[0].known
+
+
+def test_rules_on_values_numbers_and_dates():
+    days = pd.Series(pd.to_datetime(["2026-01-01 09:00", "2026-02-01 17:00", "2026-03-01 00:00", None]))
+    assert list(Rule("d", bound="2026-02-01", at_least=False).marks(days)) == [True, True, False, False]
+    assert list(Rule("n", bound=2.0).marks(pd.Series([1, 2, 3, np.nan]))) == [False, True, True, False]
+    assert list(Rule("flag", ["1"]).marks(pd.Series([0.0, 1.0]))) == [False, True]
+    assert choices(pd.Series(["gold"] * 5 + ["ann@example.com"])) == ["gold"]
