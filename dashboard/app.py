@@ -39,7 +39,7 @@ def pick_campaign() -> None:
 
 
 def main() -> None:
-    st.set_page_config(page_icon=str(STATIC / "icon.svg"), layout="wide")
+    st.set_page_config(page_icon=str(STATIC / "icon.svg"), layout="wide", initial_sidebar_state=240)
     st.logo(str(STATIC / "logo.svg"), size="large", icon_image=str(STATIC / "icon.svg"))
     current = st.navigation(
         {

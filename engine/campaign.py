@@ -110,8 +110,8 @@ class Campaign:
         """Write the proposal to the ledger and give its round. A `batch` that is not the proposal is refused."""
         return edits.commit(self._pipeline(), batch)
 
-    def mark_sent(self, round: int, when: str) -> None:
-        """Note the ISO date or time when a round went out. Its outcome window starts then."""
+    def mark_sent(self, round: int, when: str | None) -> None:
+        """Note the ISO date or time when a round went out. Its outcome window starts then. None takes it back."""
         edits.mark_sent(self.now(), round, when)
 
     def cancel(self, round: int | None = None) -> None:

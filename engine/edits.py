@@ -170,11 +170,11 @@ def _add_round(pipeline: Pipeline, kind: str, rows: pd.DataFrame, entry: str) ->
     return now.next_number
 
 
-def mark_sent(before: Snapshot, number: int, when: str) -> None:
+def mark_sent(before: Snapshot, number: int, when: str | None) -> None:
     with changing(before) as (now, log):
         now.round(number, "test", "rollout", "past")
-        ledger.set_sent(now.workspace, now.stored.id, number, _checked_time(when))
-        log(f"Marked round {number} as sent on {when}")
+        ledger.set_sent(now.workspace, now.stored.id, number, when and _checked_time(when))
+        log(f"Marked round {number} as sent on {when}" if when else f"Marked round {number} as not sent")
 
 
 def _checked_time(when: object) -> str:

@@ -22,7 +22,7 @@ def create_example(workspace: Workspace, name: str = NAME) -> Campaign:
     audience = generate_shop(**shop).audience
     with workspace.write():
         campaign = Campaign.create(workspace, name, audience, budget=3000, rounds=3)
-        campaign.keep(example=shop)
+        campaign.keep(example=shop, expected={"mean": 0.17, "spread": None, "rise": 60.0})
         campaign.set_money(**COSTS)
     return campaign
 

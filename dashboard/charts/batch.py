@@ -27,7 +27,8 @@ def coverage(clusters: pd.DataFrame) -> go.Figure:
     chart.add_bar(x=names, y=shares["audience"], name="All customers", marker_color=faint(NEUTRAL, 0.45))
     chart.add_scatter(x=names, y=shares["batch"], name="This batch", mode="markers", marker_color=MEASURED)
     marker = {"symbol": "line-ew", "size": 8, "line": {"color": FORECAST, "width": 2}}
-    chart.add_scatter(x=names, y=shares["so_far"], name="All batches so far", mode="markers", marker=marker)
+    if not clusters["so_far"].equals(clusters["batch"]):
+        chart.add_scatter(x=names, y=shares["so_far"], name="So far", mode="markers", marker=marker)
     chart.update_layout(hovermode="x unified").update_xaxes(type="category", showticklabels=False)
     return chart.update_yaxes(tickformat=".1~%", rangemode="tozero")
 
@@ -44,5 +45,5 @@ def criteria(parts: pd.Series) -> go.Figure:
     chart = figure("Share of the chosen customers' score", "", height=260)
     shares = parts / (parts.sum() or 1)
     chart.add_bar(x=shares, y=shares.index, orientation="h", marker_color=MEASURED, texttemplate="%{x:.0%}")
-    chart.update_traces(hoverinfo="skip").update_xaxes(tickformat=".0%", range=[0, 1])
+    chart.update_traces(hoverinfo="skip", textposition="outside").update_xaxes(tickformat=".0%", range=[0, 1.19])
     return chart.update_yaxes(autorange="reversed")

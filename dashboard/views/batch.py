@@ -4,10 +4,10 @@ from datetime import date
 
 import pandas as pd
 import streamlit as st
-from dashboard.downloads import list_downloads
 
 from dashboard import controls, example, ui, work
 from dashboard.charts import batch as charts
+from dashboard.downloads import list_downloads
 from dashboard.formats import count
 from engine.store.campaigns import Round
 
@@ -38,21 +38,17 @@ def commit(seen: pd.DataFrame) -> None:
 
 
 def committed(this: Round) -> None:
-    if not this.pending:
-        ui.next_step("results", "See the results")
-    elif example.is_example(campaign):
-        example.simulate_button(campaign)
-    else:
-        ui.next_step("results", "Upload the results")
     with st.container(border=True):
         lists = {"Send list": lambda c: c.send_list(this.number), "Hold-out": lambda c: c.holdout_list(this.number)}
         list_downloads(campaign, lists, key=f"round-{this.number}")
         with st.container(horizontal=True, vertical_alignment="bottom"), ui.errors():
             sent = date.fromisoformat(this.sent[:10]) if this.sent else None
             hint = "Orders count from this day. Left empty, they count from when the batch was committed."
-            day = st.date_input("Sent on", sent, help=hint, width=180, key=f"sent {campaign.id} {this.number} {sent}")
-            if day and day != sent:
-                campaign.mark_sent(this.number, day.isoformat())
+            key = f"sent {campaign.id} {this.number} {sent}"
+            st.session_state.setdefault(key, sent)
+            day = st.date_input("Sent on", None, help=hint, width=180, key=key)
+            if day != sent:
+                campaign.mark_sent(this.number, day and day.isoformat())
                 st.rerun()
             if not this.sent and this.pending == this.size:
                 with st.popover("Cancel this batch"):
@@ -60,6 +56,12 @@ def committed(this: Round) -> None:
                     if st.button("It was not sent: cancel it"):
                         campaign.cancel(this.number)
                         st.rerun()
+    if not this.pending:
+        ui.next_step("results", "See the results")
+    elif example.is_example(campaign):
+        example.simulate_button(campaign)
+    else:
+        ui.next_step("results", "Upload the results")
 
 
 # The proposal is read first: if the campaign moves on before the overview is, committing it is refused.

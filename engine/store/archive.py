@@ -12,10 +12,13 @@ import pyarrow.parquet as pq
 from engine.errors import InputError
 from engine.settings import Settings
 from engine.store import campaigns, ledger
+from engine.store.database import format_of
 from engine.store.files import find_file, save_file
 from engine.store.packing import pack, unpack
-from engine.store.workspace import FORMAT, Workspace
+from engine.store.schema import migrations
+from engine.store.workspace import Workspace
 
+FORMAT = format_of(migrations)
 MAX_UNPACKED = 32e9  # bytes in any one table
 
 

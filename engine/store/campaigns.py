@@ -12,6 +12,7 @@ import pandas as pd
 
 from engine.errors import InputError
 from engine.settings import Settings
+from engine.store import jobs
 from engine.store.files import leftovers
 from engine.store.workspace import Workspace
 
@@ -102,13 +103,13 @@ def update(workspace: Workspace, campaign: int, **parts: dict[str, Any]) -> None
 
 
 def delete(workspace: Workspace, stored: Stored) -> None:
+    jobs.purge(workspace, stored.id)
     with workspace.write() as db:
         db.execute("DELETE FROM campaigns WHERE id = ?", [stored.id])
         kept = [folder for (folder,) in db.execute("SELECT folder FROM campaigns")]
     for folder in [stored.folder, *leftovers(stored.folder.parent, kept)]:
         shutil.rmtree(folder, ignore_errors=True)
-    # Deleted rows are zeroed in the database, but live on in its log until that is emptied.
-    workspace.db.conn.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+    workspace.scrub()
 
 
 def log(workspace: Workspace, campaign: int, what: str, undo: bytes | None = None) -> None:

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from engine.errors import InputError, StorageError
-from engine.store.workspace import storage_errors
+from engine.store.database import storage_errors
 
 GRACE = 24 * 3600  # seconds; a younger file may be an upload or belong to a write still under way
 

@@ -35,7 +35,7 @@ class Job:
 
 def submit(workspace: Workspace, campaign: int | None, key: str, title: str, target: str, **arguments: Any) -> Job:
     """Queue a job, unless one with this key is already under way."""
-    with workspace.write() as db:
+    with workspace.queue.write() as db:
         job = latest(workspace, campaign, key)
         if job and job.active:
             return job
@@ -82,18 +82,25 @@ def cancel(workspace: Workspace, job: int) -> None:
 
 def forget(workspace: Workspace, campaign: int | None, key: str) -> None:
     """Drop ended jobs with this key, once the user has seen how they ended."""
-    with workspace.write() as db:
+    with workspace.queue.write() as db:
         db.execute(f"DELETE FROM jobs WHERE campaign IS ? AND key = ? AND NOT {ACTIVE}", [campaign, key])
+
+
+def purge(workspace: Workspace, campaign: int) -> None:
+    """Drop a deleted campaign's jobs, whose results may quote its files. A running one stops."""
+    with workspace.queue.write() as db:
+        db.execute("DELETE FROM jobs WHERE campaign = ?", [campaign])
+    workspace.queue.scrub()
 
 
 def _change(workspace: Workspace, job: int, condition: str, **values: Any) -> bool:
     columns = ", ".join(f"{name} = :{name}" for name in values)
-    with workspace.write() as db:
+    with workspace.queue.write() as db:
         query = f"UPDATE jobs SET {columns}, heartbeat = :now WHERE id = :id AND {condition}"
         return db.execute(query, values | {"id": job, "now": time.time()}).rowcount > 0
 
 
 def _select(workspace: Workspace, condition: str, *values: Any) -> list[Job]:
-    with workspace.read() as db:
+    with workspace.queue.read() as db:
         rows = list(db["jobs"].rows_where(condition, values))
     return [Job(**row | {name: json.loads(row[name]) for name in ("arguments", "result")}) for row in rows]

@@ -3,6 +3,7 @@
 from sqlite_utils import Database, Migrations
 
 migrations = Migrations("liftplan")
+queue_migrations = Migrations("jobs")
 OWNER = "campaign INTEGER REFERENCES campaigns ON DELETE CASCADE"
 
 
@@ -25,13 +26,19 @@ def first_format(db: Database) -> None:
             FOREIGN KEY (campaign, round) REFERENCES rounds ON DELETE CASCADE) WITHOUT ROWID;
         CREATE TABLE history (
             id INTEGER PRIMARY KEY, {OWNER}, time TEXT NOT NULL, who TEXT NOT NULL, what TEXT NOT NULL, undo BLOB);
-        CREATE TABLE cache (key TEXT PRIMARY KEY, {OWNER}, used REAL NOT NULL, size INTEGER NOT NULL, value BLOB);
-        CREATE TABLE jobs (
-            id INTEGER PRIMARY KEY AUTOINCREMENT, {OWNER}, key TEXT NOT NULL, title TEXT NOT NULL, who TEXT NOT NULL,
-            target TEXT NOT NULL, arguments TEXT NOT NULL, state TEXT NOT NULL, progress REAL NOT NULL DEFAULT 0,
-            message TEXT NOT NULL DEFAULT '', result TEXT NOT NULL DEFAULT 'null', heartbeat REAL NOT NULL);
-        CREATE INDEX jobs_by_state ON jobs (state);
-        CREATE INDEX jobs_by_key ON jobs (key)
+        CREATE TABLE cache (key TEXT PRIMARY KEY, {OWNER}, used REAL NOT NULL, size INTEGER NOT NULL, value BLOB)
     """
     for statement in statements.split(";"):
         db.execute(statement)
+
+
+@queue_migrations()
+def first_queue(db: Database) -> None:
+    db.execute(
+        """CREATE TABLE jobs (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, campaign INTEGER, key TEXT NOT NULL, title TEXT NOT NULL,
+            who TEXT NOT NULL, target TEXT NOT NULL, arguments TEXT NOT NULL, state TEXT NOT NULL,
+            progress REAL NOT NULL DEFAULT 0, message TEXT NOT NULL DEFAULT '', result TEXT NOT NULL DEFAULT 'null',
+            heartbeat REAL NOT NULL)"""
+    )
+    db.table("jobs").create_index(["state"])

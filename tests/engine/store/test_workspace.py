@@ -164,7 +164,7 @@ def test_deleting_removes_the_data_from_disk(played):
     files = lambda: [path for path in played.workspace.path.rglob("*") if path.is_file()]  # noqa: E731
     assert any(customer in path.read_bytes() for path in files())
     played.delete()
-    assert all(path.name.startswith(DATABASE) and customer not in path.read_bytes() for path in files())
+    assert all(".db" in path.name and customer not in path.read_bytes() for path in files())
     with closing(sqlite3.connect(played.workspace.path / DATABASE)) as db:
         assert db.execute("SELECT count(*) FROM ledger").fetchone() == (0,)
 

@@ -18,6 +18,12 @@ def spin(_):
         time.sleep(0.05)
 
 
+def hog(campaign):
+    with campaign.workspace.write():
+        campaign.keep(half="done")
+        spin(campaign)
+
+
 def refuse(_):
     raise InputError("No such column.")
 

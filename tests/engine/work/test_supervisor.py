@@ -59,6 +59,15 @@ def test_a_benchmark_holds_up_no_campaign_and_cancel_ends_its_processes(campaign
     assert benchmark().state == "cancelled"
 
 
+def test_a_job_can_be_cancelled_in_the_middle_of_a_write(campaign, submit, running):
+    job = submit("hog")
+    spinning = processes(job)
+    jobs.cancel(campaign.workspace, job().id)
+    wait_for(lambda: all(map(gone, spinning)))
+    campaign.keep(next="write")
+    assert campaign.notes == {"next": "write"}
+
+
 def test_a_killed_worker_fails_its_job_and_the_next_one_runs(submit, running):
     job = submit("spin")
     worker, child = processes(job)
