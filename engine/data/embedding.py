@@ -3,21 +3,35 @@
 import numpy as np
 from scipy import sparse
 
-DIMENSIONS = 24
+DIMENSIONS = 32
+SPARE = 8  # further singular values, to see where chance alone puts them
 SAMPLE = 200_000  # customers enough to place the products
 
 
 def embed(graph: sparse.csr_array) -> np.ndarray:
-    """Leading singular vectors of the graph, normalised by both degrees. Each column has unit variance."""
+    """Each customer's taste, whatever the amount they buy.
+
+    Columns are centred. Their variances average one, and each follows how far its axis stands out from chance.
+    """
     from sklearn.utils.extmath import randomized_svd
 
-    rank = min(DIMENSIONS, min(graph.shape) - 1)
-    if rank < 1 or graph.nnz == 0:
+    rank = min(DIMENSIONS + SPARE, *graph.shape)
+    if graph.nnz == 0:
         return np.zeros((graph.shape[0], 0), np.float32)
-    scales = [sparse.diags_array((graph.sum(axis) + graph.sum(axis).mean()) ** -0.5) for axis in (1, 0)]
-    weighted = (scales[0] @ graph @ scales[1]).astype(np.float32).tocsr()
-    _, _, directions = randomized_svd(weighted[:: -(-graph.shape[0] // SAMPLE)], rank, n_iter=5, random_state=0)
-    embedding = weighted @ directions.T
-    embedding -= embedding.mean(0)
-    spread = embedding.std(0)
-    return embedding[:, spread > 1e-6] / spread[spread > 1e-6]
+    # Best sellers say little about taste. Dividing by the full square root would let the rarest products speak loudest.
+    by_product = ((graph.sum(0) + 10) ** -0.375).astype(np.float32)
+    sample = graph[:: -(-graph.shape[0] // SAMPLE)]
+    weighted = sparse.diags_array((sample.sum(1) + 1) ** -0.5) @ sample @ sparse.diags_array(by_product)
+    _, values, directions = randomized_svd(weighted.astype(np.float32), rank, n_iter=6, random_state=0)
+    embedding = graph @ np.ascontiguousarray((directions[:DIMENSIONS] * by_product).T)
+    embedding /= np.sqrt(np.einsum("ij,ij->i", embedding, embedding))[:, None] + 1e-9
+    embedding -= embedding.mean(0, dtype=float).astype(np.float32)
+    spread = np.sqrt(np.einsum("ij,ij->j", embedding, embedding, dtype=float) / len(embedding))
+
+    # The first axis is mere popularity, and counts no more than the second.
+    power = np.minimum(values, values[:2].min()) ** 2 / (values[0] ** 2 + 1e-12) + 1e-9
+    strength = np.where(spread > 1e-4, power[:DIMENSIONS] - 0.98 * power[-1], 0)
+    if not strength.any():
+        return embedding[:, :0]
+    embedding *= np.sqrt(strength / strength[strength > 0].mean()) / (spread + 1e-12)
+    return embedding if strength.all() else embedding[:, strength > 0]

@@ -1,0 +1,32 @@
+"""Arms drawn within pairs of similar customers."""
+
+import numpy as np
+
+from engine.acquisition.arms import balanced_arms
+
+LEAF = 128  # customers few enough to compare all with all
+
+
+def pair_arms(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """One of each pair gets the offer, by the toss of a coin."""
+    pair = np.empty(len(points), int)
+    pair[_in_pairs(points, np.arange(len(points)))] = np.arange(len(points)) // 2
+    return balanced_arms([pair], rng)
+
+
+def _in_pairs(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The rows with partners side by side, and any odd one last. A large group is first cut along its widest column."""
+    own = points[rows].astype(float)
+    if len(rows) > LEAF:
+        halves = np.split(rows[np.argsort(own[:, own.var(0).argmax()], kind="stable")], [len(rows) // 4 * 2])
+        return np.concatenate([_in_pairs(points, half) for half in halves])
+    length = (own**2).sum(1)
+    distance = length[:, None] + length - 2 * own @ own.T
+    np.fill_diagonal(distance, np.inf)
+    order: list[int] = []
+    # The most isolated choose first, or they would be left with each other.
+    for first in np.argsort(-distance.min(1), kind="stable")[: len(rows) - 1].tolist():
+        if first not in order and len(order) < len(rows) - 1:
+            order += [first, int(distance[first].argmin())]
+            distance[:, order[-2:]] = np.inf
+    return rows[order + sorted(set(range(len(rows))) - set(order))]

@@ -1,0 +1,77 @@
+"""What the chains saw, as functions of any customer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.models.base import Pair
+from engine.models.bayes.basis import Basis
+from engine.models.bayes.chain import Visit
+from engine.models.bayes.inputs import Described, Inputs
+from engine.models.bayes.terms import CROWD_ROLES, distinct
+
+PIECE = 2048  # customers predicted at once, which keeps their columns in the cache
+
+
+class Member:
+    """One chain's posterior, on the outcome's own scale. Along the last axis lie the mean, then the draws."""
+
+    def __init__(self, basis: Basis, visits: list[Visit], centre: float, scale: float) -> None:
+        self.basis, self.scale, self.terms = basis, scale, distinct(np.vstack([visit.terms for visit in visits]))
+        fixed = len(basis.group) - len(CROWD_ROLES)
+        place = {term: fixed + index for index, term in enumerate(map(tuple, self.terms.tolist()))}
+        tables = [np.zeros((fixed + len(place), visit.coefficients.shape[1])) for visit in visits]
+        for table, (terms, coefficients) in zip(tables, visits, strict=True):
+            np.add.at(table, [*range(fixed), *(place[term] for term in map(tuple, terms.tolist()))], coefficients)
+        mean, draws = np.mean([table[:, :1] for table in tables], axis=0), np.hstack([table[:, 1:] for table in tables])
+        table = (scale * np.hstack([mean, draws + mean - draws.mean(1, keepdims=True)])).astype(np.float32)
+        self.count, self.centres = draws.shape[1], basis.centres(self.terms)
+        self.intercepts = centre + table[0] + np.float32([-0.5, 0.5])[:, None, None] * table[1]
+        self.coefficients = basis.multipliers(self.terms).T[:, :, None] * table[len(basis.batch.setting) :]
+
+    def outcomes(self, customers: Described, which: slice) -> np.ndarray:
+        """Arms x customers x the mean or the draws."""
+        columns, slope, offset = self.basis.columns(customers, self.terms, self.centres)
+        out = columns.T @ np.ascontiguousarray(self.coefficients[:, :, which])
+        if self.basis.link:
+            out *= slope[:, :, None]
+            out += self.scale * offset[:, :, None]
+        out += self.intercepts[:, :, which]
+        return out
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """The members, each weighted by its number of draws."""
+
+    inputs: Inputs
+    members: list[Member]
+    bounds: tuple[float, float]  # of the outcome
+    widening: float = 1
+
+    def predict(self, rows: np.ndarray) -> Pair:
+        weights = np.array([member.count for member in self.members], float)
+        without, offered = self._bounded(*self._outcomes(rows, slice(1), len(weights)) @ (weights / weights.sum()))
+        return without, offered - without
+
+    def draws(self, rows: np.ndarray) -> Pair:
+        both = self._outcomes(rows, slice(1, None), sum(member.count for member in self.members))
+        mean = both.mean(2, keepdims=True)
+        both *= self.widening
+        both -= (self.widening - 1) * mean
+        return self._bounded(*both)
+
+    def _outcomes(self, rows: np.ndarray, which: slice, count: int) -> np.ndarray:
+        out = np.empty((2, len(rows), count), np.float32)
+        for start in range(0, len(rows), PIECE):
+            described = self.inputs.describe(rows[start : start + PIECE])
+            parts = [member.outcomes(described, which) for member in self.members]
+            np.concatenate(parts, axis=2, out=out[:, start : start + PIECE])
+        return out
+
+    def _bounded(self, without: np.ndarray, offered: np.ndarray) -> Pair:
+        """Both arms move together as far as they can, so that the effect is kept."""
+        if np.isinf(self.bounds).all():
+            return without, offered
+        inside = without.clip(*self.bounds)
+        return inside, (offered + (inside - without)).clip(*self.bounds)
