@@ -36,10 +36,11 @@ def money_form(campaign: Campaign, binary: bool, revenue: bool, with_cap: bool =
         with ui.errors():
             campaign.keep(money=asdict(Money(**shown)))
 
-    for column, (name, label, help, scale) in zip(st.columns(len(fields)), fields, strict=True):
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    for name, label, help, scale in fields:
         key = f"money {campaign.id} {name} {unit}"
         st.session_state[key] = None if shown[name] is None else float(shown[name] * scale)
-        column.number_input(
+        row.number_input(
             label,
             min_value=0.001 if name == "margin" else 0.0,
             value=None if name == "cap" else "min",

@@ -15,10 +15,10 @@ from engine.evaluation.sample import Estimate
 
 TOO_FEW = "too few results"
 LUCK = (
-    "The peak of a noisy curve is partly luck. The profit quoted for the best cut-off has that luck taken off, "
-    "so it lies a little under the curve."
+    "The peak of a noisy curve is partly luck. It becomes the verdict only if the evidence supports it, and the "
+    "profit quoted there has the luck taken off."
 )
-GAIN = "The gain from targeting is what the ranking adds to picking at random, averaged over every cut-off."
+GAIN = "The targeting gain is what the ranking adds to picking at random, averaged over every cut-off."
 DRIVERS = "What drives the ranking, in the model's view. These are not measured effects."
 UNSEEN = "Every customer here was ranked by a model that had not seen their result."
 
@@ -76,7 +76,7 @@ def headline_figures(evaluation: Evaluation) -> list[tuple[str, str, str]]:
         "Everyone" if evaluation.representative else "Everyone tested": evaluation.effect,
         "Top 20%": evaluation.top(0.2),
         "Top 40%": evaluation.top(0.4),
-        "Gain from targeting": evaluation.targeting_gain,
+        "Targeting gain": evaluation.targeting_gain,
     }
     return [(label, write(estimate.value), between(estimate, write)) for label, estimate in figures.items()]
 
@@ -96,7 +96,8 @@ def verdict(evaluation: Evaluation) -> tuple[str, str]:
 
 def options(campaign: Campaign, evaluation: Evaluation, chosen: float | None = None) -> pd.DataFrame:
     """The best cut-off beside sending to everyone, to nobody, and by the manager's rule."""
-    profit, everyone = evaluation.profit, "Everyone" + " (over the cap)" * (evaluation.profit.limit < 1)
+    profit = evaluation.recommended
+    everyone = "Everyone" + " (over the cap)" * (profit.limit < 1)
     lines: list[tuple[str, float, Estimate, Estimate | None]]
     lines = [(everyone, 1.0, profit.everyone, profit.over_everyone), ("Nobody", 0.0, profit.at(0), profit.best)]
     if chosen is not None and abs(chosen - profit.share) > 0.005 and chosen < 1:
@@ -109,7 +110,12 @@ def options(campaign: Campaign, evaluation: Evaluation, chosen: float | None = N
         lines.append((f"Your rule: {rule}", *evaluation.compare(marks)))
     return pd.DataFrame(
         [
-            (name, formats.count(share * evaluation.customers), ranged(value, total), ranged(gap, total) if gap else "")
+            (
+                name,
+                formats.count(share * evaluation.customers),
+                ranged(value, total),
+                ranged(gap, total) if gap and gap.value else "",
+            )
             for name, share, value, gap in lines
         ],
         columns=["Send to", "Customers", f"{profit_name(evaluation)} (95% range)", "The best cut-off adds"],
@@ -159,7 +165,7 @@ def roll_out(campaign: Campaign, evaluation: Evaluation, number: int) -> tuple[s
     if not effect.known:
         return f"{text} Forecast against actual appears once both groups have results.", None
     forecast = Estimate(**note["forecast"])
-    earned = evaluation.profit.at(note["share"]) * (1 / (note["share"] * evaluation.customers))
+    earned = evaluation.recommended.at(note["share"]) * (1 / (note["share"] * evaluation.customers))
     if gap := effect.differs(forecast):
         text += f" It did {'better' if gap > 0 else 'worse'} than forecast, by more than chance."
     elif forecast.known:

@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from dashboard import formats
 from dashboard.costs import keep_change, money_form, saved_money
@@ -43,11 +42,11 @@ def show(campaign: Campaign, budget: int, audit_share: float) -> None:
     else:
         more = "" if plan.gap <= 2 * hoped else " It is unlikely to show who responds most, unless some are put off."
         answer.success(f"This budget is enough to detect the lift you expect, {write(hoped)} {unit}.{more}")
-    left, middle, right = figures.columns(3)
+    cards = figures.container(horizontal=True)
     chance = f"In {unit}. A true one of this size is detected four times in five."
-    left.metric("Smallest overall lift", write(plan.lift), help=chance, border=True)
-    middle.metric("Smallest gap between halves", write(plan.gap), help=f"Of the audience. {chance}", border=True)
-    right.metric("Cost of the test", formats.number(plan.cost), help="Contacts and discounts.", border=True)
+    cards.metric("Smallest overall lift", write(plan.lift), help=chance, border=True)
+    cards.metric("Smallest gap between halves", write(plan.gap), help=f"Of the audience. {chance}", border=True)
+    cards.metric("Cost of the test", formats.number(plan.cost), help="Contacts and discounts.", border=True)
     note = f" Sending to everyone pays from {write(plan.break_even)}." * (0 < plan.break_even < math.inf)
     note += " Your past campaign's results come on top." * any(r.kind == "past" for r in campaign.now().experiments)
     figures.caption(f"Lifts are in {unit}.{note}")
@@ -75,24 +74,24 @@ def _expectations(campaign: Campaign) -> tuple[str, float, float | None, float]:
     kept, (mean, spread, source) = campaign.notes.get("expected", {}), _prefill(campaign)
     if kept and kept.get("source", source) == source:
         mean, spread = kept["mean"], kept["spread"]
-    zeroth, first, second, third = st.columns(4)
+    row = st.container(horizontal=True, vertical_alignment="bottom")
     key = f"expected {campaign.id} {source}"
     index = 0 if spread is None else 2 if kept.get("kind") == KINDS[2] else 1
-    kind = zeroth.selectbox("Outcome", KINDS, index, key=key)
+    kind = row.selectbox("Outcome", KINDS, index, key=key)
     binary = kind == KINDS[0]
     if binary != (spread is None):
         mean, spread = (0.05, None) if binary else (5.0, 20.0)
 
-    def number(column: DeltaGenerator, label: str, value: float, **options: Any) -> float:
-        return column.number_input(label, 0.001, value=value, step=1.0, format="%0.6g", key=f"{key} {label}", **options)
+    def number(label: str, value: float, **options: Any) -> float:
+        return row.number_input(label, 0.001, value=value, step=1.0, format="%0.6g", key=f"{key} {label}", **options)
 
     if spread is None:
-        mean = number(first, "Buy without the offer, %", min(99.9, _short(100 * mean)), max_value=99.9) / 100
+        mean = number("Buy without the offer, %", min(99.9, _short(100 * mean)), max_value=99.9) / 100
     else:
-        mean = number(first, "Mean without the offer", _short(mean))
+        mean = number("Mean without the offer", _short(mean))
         help = "The standard deviation of a customer's revenue, counting those who buy nothing."
-        spread = number(third, "Spread", _short(spread), help=help)
-    rise = number(second, "Lift you expect, % of that", kept.get("rise", 30.0))
+        spread = number("Spread", _short(spread), help=help)
+    rise = number("Lift you expect, % of that", kept.get("rise", 30.0))
     st.caption(source)
     keep_change(campaign, "expected", {"kind": kind, "mean": mean, "spread": spread, "rise": rise, "source": source})
     return kind, mean, spread, mean * rise / 100

@@ -19,7 +19,7 @@ KINDS = {"test": "Test round {}", "past": "Past campaign", "rollout": "Roll-out 
 
 def render(campaign: Campaign) -> str:
     evaluation, rounds = campaign.evaluate(), campaign.now().stored.rounds
-    profit, binary = evaluation.profit, evaluation.binary
+    profit, binary = evaluation.recommended, evaluation.binary
     template = Template(Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True, trim_blocks=True)
     return template.render(
         name=campaign.name,

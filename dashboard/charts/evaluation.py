@@ -22,7 +22,7 @@ def qini_curve(qini: pd.DataFrame, binary: bool) -> go.Figure:
 
 
 def profit_curve(curve: pd.DataFrame, title: str, best: float, fair: float, chosen: float | None = None) -> go.Figure:
-    """`fair` is the profit quoted at the `best` cut-off, a little under the curve's peak."""
+    """`fair` is the profit quoted at the `best` cut-off, which need not lie on the curve."""
     chart = _banded(curve, title, ",.0f")
     span = curve.dropna()[["low", "high"]].agg(["min", "max"]).to_numpy().diagonal()
     if not curve["affordable"].all():
@@ -30,7 +30,7 @@ def profit_curve(curve: pd.DataFrame, title: str, best: float, fair: float, chos
     if chosen is not None and abs(chosen - best) > 0.005:
         _line(chart, [chosen] * 2, span, "Your cut-off", NEUTRAL, "dot")
     marker = {"color": MEASURED, "size": 13, "line": {"color": "white", "width": 2}}
-    return chart.add_scatter(x=[best], y=[fair], mode="markers", marker=marker, name="Best cut-off, less luck")
+    return chart.add_scatter(x=[best], y=[fair], mode="markers", marker=marker, name="Best cut-off")
 
 
 def decile_bars(deciles: pd.DataFrame, binary: bool) -> go.Figure:

@@ -42,8 +42,9 @@ with summary.container(border=True):
             ui.next_step("target", "See whom to target", primary=advice.stop and not pending)
 
 if evaluation.effect.known:
-    for column, (label, value, span) in zip(st.columns(4), findings.headline_figures(evaluation), strict=True):
-        with column.container(border=True):
+    row = st.container(horizontal=True)
+    for label, value, span in findings.headline_figures(evaluation):
+        with row.container(border=True, width=200, gap=None):
             st.metric(label, value)
             st.caption(span)
     st.caption(f"Measured {formats.lift_unit(binary)}, with 95% ranges. {findings.GAIN}")

@@ -18,7 +18,7 @@ if not campaign.now().results:
     ui.empty("Whom to target is worked out from a test's results, and there are none yet.", "results", "Go to Results")
 
 evaluation: Evaluation = work.computed(campaign, "Working out the results", "evaluate")
-decision, profit, binary = evaluation.decision, evaluation.profit, evaluation.binary
+decision, profit, binary = evaluation.decision, evaluation.recommended, evaluation.binary
 headline, reason = findings.verdict(evaluation)
 with st.container(border=True):
     st.subheader(ui.text(headline), anchor=False)
@@ -40,7 +40,7 @@ with st.container(border=True):
 st.subheader("What it is worth")
 money_form(campaign, binary, evaluation.revenue)
 chart = st.container()
-suggested = decision.share or profit.share or min(0.2, profit.limit or 1)
+suggested = profit.share or min(0.2, profit.limit or 1)
 percent = st.slider("Share of customers to target", 1, 100, max(1, round(100 * suggested)), format="%d%%")
 share = suggested if percent == max(1, round(100 * suggested)) else percent / 100
 if share > profit.limit:
@@ -67,7 +67,9 @@ st.dataframe(ranked, hide_index=True, height=248)
 st.caption(
     f"The first {len(best):,}. Those who may not be contacted, or whose result is pending, are never on the list."
 )
-list_downloads(campaign, {"Target list": lambda fresh: fresh.target_list(share)}, "target", {"uplift": "Forecast lift"})
+list_downloads(
+    campaign, {"Target list": lambda fresh: fresh.target_list(share)}, "liftplan", {"uplift": "Forecast lift"}
+)
 
 rollouts.show(campaign, evaluation, share)
 

@@ -19,21 +19,18 @@ class Profit:
 
     curve: pd.DataFrame  # share, value, low, high, spending, affordable
     share: float  # the best affordable cut-off; 0 if none pays
-    luck: float  # how far the curve overstates the profit there, for being its peak
+    best: Estimate  # the profit there, less the luck of having picked it
     limit: float  # the largest share that the cap allows
     against_everyone: pd.DataFrame  # by share: value, low and high of what leaving the others out saves
 
     def at(self, share: float) -> Estimate:
-        """The profit at the nearest cut-off, and never more than the fair price of the best one."""
+        """The profit at the nearest cut-off. One that is affordable is never quoted above the best one."""
         point = self.curve.iloc[abs(self.curve["share"] - share).argmin()]
-        if point["share"] in (0, 1):
+        if point["share"] in (0, 1) or not point["affordable"]:
             return Estimate.of(point)
-        fair = self.curve.loc[self.curve["share"] == self.share, "value"].iloc[0] - self.luck
-        return lowered(Estimate.of(point), float(np.clip(np.nan_to_num(point["value"] - fair), 0, self.luck)))
-
-    @property
-    def best(self) -> Estimate:
-        return self.at(self.share)
+        if point["share"] == self.share:
+            return self.best
+        return lowered(Estimate.of(point), max(0.0, point["value"] - self.best.value))
 
     @property
     def everyone(self) -> Estimate:
@@ -69,7 +66,8 @@ def profit(sample: Sample, money: Money, customers: int) -> Profit:
     options = curve[curve["affordable"] & curve["value"].notna()]
     peak = options.loc[options["value"].idxmax()]
     left_out = scaled(sample.means(-signal, 1 - parts[:-1], group, money.margin), (1 - shares[:-1]) * customers)
-    return Profit(curve, float(peak["share"]), _luck(options), limit, left_out.set_index(shares[:-1]))
+    best = lowered(Estimate.of(peak), _luck(options) if 0 < peak["share"] < 1 else 0)
+    return Profit(curve, float(peak["share"]), best, limit, left_out.set_index(shares[:-1]))
 
 
 def lowered(estimate: Estimate, luck: float) -> Estimate:

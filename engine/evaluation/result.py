@@ -1,6 +1,6 @@
 """The light half of an evaluation: every answer, from an assessment, without refitting anything."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -150,14 +150,22 @@ class Evaluation:
 
     @cached_property
     def profit(self) -> Profit:
+        """Profit by cut-off, with the curve's affordable peak as the best one."""
         return profit(self.sample, self.money, self.customers)
+
+    @property
+    def recommended(self) -> Profit:
+        """The same with the verdict's cut-off as the best one: a peak that the evidence does not support is noise."""
+        if self.verdict == Verdict.UNSURE:
+            return self.profit
+        return replace(self.profit, share=self.decision.share, best=self.decision.profit)
 
     def compare(self, marks: np.ndarray) -> tuple[float, Estimate, Estimate]:
         """The share that another rule sends to, its profit, and how much more the best cut-off earns.
 
         `marks` says for each of `sample["row"]` whether that rule sends to them.
         """
-        sample, profit, marked = self.sample, self.profit, np.asarray(marks, float)
+        sample, profit, marked = self.sample, self.recommended, np.asarray(marks, float)
         signal, weight = earnings(sample, self.money), sample["weight"] / max(1, sample["weight"].sum())
 
         def total(part: np.ndarray) -> Estimate:
