@@ -67,7 +67,7 @@ def outcome_options(campaign: Campaign, key: str) -> dict[str, Any]:
     used = campaign.notes.get("order_outcome", {"outcome": "bought", "window": WINDOW})
     index = list(OUTCOMES).index(used["outcome"])
     return {
-        "outcome": st.selectbox("Measure", OUTCOMES, index, OUTCOMES.get, key=f"{key} outcome", width=200),
+        "outcome": st.selectbox("Measure", OUTCOMES, index, OUTCOMES.__getitem__, key=f"{key} outcome", width=200),
         "window": st.number_input("Days after the send", 1, 366, used["window"], key=f"{key} window", width=180),
     }
 

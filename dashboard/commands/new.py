@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
     from engine import Campaign, intake
 
     given = tuple(kind for kind in FILES if getattr(args, kind))
-    files = {kind: describe_file(args, getattr(args, kind), kind, (*given, *FILES)) for kind in given}
+    files: dict = {kind: describe_file(args, getattr(args, kind), kind, (*given, *FILES)) for kind in given}
     settings, options = ({n: v for n in names if (v := getattr(args, n)) is not None} for names in (SETTINGS, OPTIONS))
     if args.refresh:
         campaign = Campaign.open(args.workspace, args.campaign)

@@ -67,4 +67,4 @@ def _options(campaign: Campaign, files: dict[str, dict]) -> dict[str, Any]:
 
 def _day(label: str, hint: str, key: str) -> str | None:
     day = st.date_input(label, None, min_value=date(1990, 1, 1), help=hint, key=key, width=240, persist_state="session")
-    return day and day.isoformat()
+    return day.isoformat() if day else None

@@ -34,8 +34,9 @@ BLANKS: tuple[str, ...] = (
     "?",
 )
 BLANKS += (".", "(blank)", "(empty)", "(none)", "(null)", "missing")
+TEXT = pd.StringDtype("pyarrow", np.nan)
 EMAIL = r"[^@\s]+@[^@\s]+\.[^@\s]+"
-SAMPLE = 2000
+SAMPLE, RUN = 2000, 40  # a sample is runs of cells, evenly spaced
 
 
 class Question(InputError):
@@ -56,10 +57,12 @@ def arrow(column: pd.Series | pd.Index) -> pa.ChunkedArray:
     return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
 
 
-def series(array: pa.Array | pa.ChunkedArray, like: pd.Series | None = None) -> pd.Series:
-    result = pd.Series(pd.array(array, dtype="str"), copy=False)
-    if like is not None:
-        result.index, result.name, result.attrs = like.index, like.name, like.attrs
+def series(array: pa.Array | pa.ChunkedArray, like: pd.Series | None = None, same_rows: bool = True) -> pd.Series:
+    text = pd.arrays.ArrowStringArray(array, dtype=TEXT)
+    if like is None:
+        return pd.Series(text, copy=False)
+    result = pd.Series(text, like.index if same_rows else None, name=like.name, copy=False)
+    result.attrs = like.attrs
     return result
 
 
@@ -100,7 +103,7 @@ def as_text(column: pd.Series) -> pd.Series:
     elif pd.api.types.is_integer_dtype(column):
         text = pa.array(column).cast(pa.large_string())
     else:
-        text = tidy(arrow(column.astype("str")))
+        text = tidy(arrow(column if column.dtype == TEXT else column.astype(TEXT)))
     return series(text, column)
 
 
@@ -133,10 +136,17 @@ def extract(text: pd.Series, pattern: str) -> pd.DataFrame:
 
 def sample(column: pd.Series) -> pd.Series:
     """Filled cells from all over a column, as text."""
-    picked = as_text(column.iloc[:: max(1, len(column) // SAMPLE)]).dropna()
-    if len(picked) < SAMPLE // 20 and len(column) >= 2 * SAMPLE:
-        return as_text(column.dropna().iloc[:SAMPLE]).dropna()
-    return picked
+    picked = column
+    if len(column) > SAMPLE:
+        starts = np.linspace(0, len(column) - RUN, SAMPLE // RUN).astype(int)
+        if column.dtype == "str":  # taking single cells would first copy the whole column
+            text = arrow(column)
+            picked = series(pa.concat_arrays([chunk for start in starts for chunk in text.slice(start, RUN).chunks]))
+        else:
+            picked = column.iloc[(starts[:, None] + np.arange(RUN)).ravel()]
+        if picked.count() < RUN:
+            picked = column.dropna().iloc[:SAMPLE]
+    return series(arrow(as_text(picked)).drop_null(), column, same_rows=False)
 
 
 def words(name: object) -> str:

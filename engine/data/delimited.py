@@ -112,7 +112,10 @@ def _parse(content: Content, survey: Survey, separator: str, width: int, on_odd_
         return arrow_csv.read_csv(
             stream,
             arrow_csv.ReadOptions(
-                use_threads=not on_odd_row, block_size=4 * BLOCK, column_names=names, encoding=encoding
+                use_threads=not on_odd_row,
+                block_size=max(4, width // 16) * BLOCK,
+                column_names=names,
+                encoding=encoding,
             ),
             arrow_csv.ParseOptions(
                 delimiter=separator,

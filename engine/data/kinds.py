@@ -5,8 +5,10 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from engine.data.cells import BLANKS, EMAIL, Parsed, Question, cell, distinct, fold, sample, spread, words
+from engine.data.cells import BLANKS, EMAIL, Parsed, Question, arrow, cell, distinct, fold, sample, spread, words
 from engine.data.dates import DATE, parse_dates
 from engine.data.numbers import NO, YES, parse_numbers
 from engine.errors import InputError
@@ -30,6 +32,8 @@ def guess_kind(column: pd.Series) -> str:
     if pd.api.types.is_datetime64_any_dtype(column):
         return "date"
     name, text = words(column.name), sample(column)
+    if _plain_numbers(text, name) and not isinstance(column.dtype, pd.CategoricalDtype):
+        return "number"
     text = text[~text.str.lower().isin(BLANKS)]
     if text.empty:
         return "detail"
@@ -41,9 +45,11 @@ def guess_kind(column: pd.Series) -> str:
         return "detail"
     if ID.fullmatch(name) and (text.is_unique or (varied and different > FEW)):
         return "detail"
-    labels = "detail" if different > FEW and _mostly_different(column, text) else "category"
     if text.str.lower().str.fullmatch(DATE).mean() > 0.8 and _mostly_dates(text):
         return "date"
+    # A sample of a category with thousands of levels looks like ids, so the whole column has the last word.
+    unique = varied and different > FEW and (different == len(text) or column.nunique() > 0.5 * column.count())
+    labels = "detail" if unique else "category"
     coded = text.str.fullmatch(r"0\d+").any() or POSTCODE.search(name) or name.endswith(" id")
     if coded or isinstance(column.dtype, pd.CategoricalDtype):
         return labels
@@ -55,7 +61,7 @@ def guess_kind(column: pd.Series) -> str:
     if len(numbers) > unread.sum() and (unread.sum() <= max(1, STRAYS * len(text)) or len(set(numbers)) > FEW):
         if DATED.search(name) and (((numbers > 15e3) & (numbers < 6e4)) | (numbers > 19e6)).all():
             return "date" if _mostly_dates(text) else "number"
-        return "detail" if text.is_unique and different > FEW and _serial(numbers, name) else "number"
+        return "detail" if _serial(numbers, name) else "number"
     return "detail" if varied and text.str.count(" ").mean() >= 5 else labels
 
 
@@ -70,6 +76,20 @@ def convert(column: pd.Series, kind: str, timezone: str = "UTC") -> tuple[np.nda
         raise InputError(f"{cell(column, parsed.unread)} is not a {kind}, and no other value there is.")
     others = f", like {count - 1:,} more there" if count > 1 else ""
     return parsed.values, f"{cell(column, parsed.unread)} is not a {kind} and was read as blank{others}."
+
+
+def _plain_numbers(text: pd.Series, name: str) -> bool:
+    """The commonest case by far, settled in Arrow: the full guess would be most of the time spent on a wide table."""
+    values = arrow(text)
+    if not len(values) or DATED.search(name) or POSTCODE.search(name) or ID.fullmatch(name) or PERSONAL.fullmatch(name):
+        return False
+    try:
+        values[:10].cast(pa.float64())
+        numbers = values.cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        return False
+    coded = pc.any(pc.match_substring_regex(values, r"^[0+]\d")).as_py()
+    return not coded and bool(np.isfinite(numbers).all()) and not _serial(numbers, name)
 
 
 def _categories(column: pd.Series) -> tuple[pd.Categorical, str | None]:
@@ -88,13 +108,6 @@ def _categories(column: pd.Series) -> tuple[pd.Categorical, str | None]:
     return pd.Categorical.from_codes(spread(levels, codes, -1), pd.Index(labels.array), validate=False), note
 
 
-def _mostly_different(column: pd.Series, text: pd.Series) -> bool:
-    """A sample of a category with thousands of levels looks like ids, so the whole column has the last word."""
-    if text.nunique() <= 0.5 * len(text):
-        return False
-    return text.is_unique or column.nunique() > 0.5 * column.count()
-
-
 def _mostly_dates(text: pd.Series) -> bool:
     with suppress(Question):
         return bool(parse_dates(text).unread.mean() < 0.2)
@@ -103,8 +116,11 @@ def _mostly_dates(text: pd.Series) -> bool:
 
 def _serial(numbers: np.ndarray, name: str) -> bool:
     """Row numbers, or account numbers of one length."""
-    if (numbers != np.round(numbers)).any() or MEASURE.search(name):
+    if (
+        (numbers != np.round(numbers)).any()
+        or MEASURE.search(name)
+        or not FEW < len(np.unique(numbers)) == len(numbers)
+    ):
         return False
-    steps = np.diff(numbers)
     unnamed = re.fullmatch(r"(column|unnamed) \d+|row", name)
-    return bool(unnamed or (steps == steps[0]).all() or 1e7 <= numbers.max() / 10 < numbers.min())
+    return bool(unnamed or np.median(np.diff(numbers)) == 1 or 1e7 <= numbers.max() / 10 < numbers.min())

@@ -64,7 +64,8 @@ def cut_out(grid: pa.Table, name: str) -> pd.DataFrame:
         frame.index = pd.Index(np.flatnonzero(~empty))
     frame.attrs["first_row"] = at + 2
     # The footer is named to the user, in case it was a customer after all.
-    frame.attrs["footer"] = [row[0][:60] for row in map(_filled, _rows(grid[at + 1 + end :][:EDGE_ROWS])) if row]
+    footer = (row[0][:60] for row in map(_filled, _rows(grid[at + 1 + end :][:EDGE_ROWS])) if row)
+    frame.attrs["footer"] = next(footer, None)
     return frame
 
 

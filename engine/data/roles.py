@@ -46,7 +46,7 @@ ORDER_NAMES = {  # the best name first
     "status": (r"(financial|payment|order) status", "status|stage"),
     "currency": (r"(\w+ )?currency( code)?",),
 }
-ARM = r"(is |test |campaign )?(treat(ed|ment)( flg| flag| group)?|arm|promotion|variant|(in )?(hold ?out|control)( group)?)"
+ARM = r"(is |in |test |campaign )?(treat(ed|ment)|arm|promotion|variant|hold ?out|control)( flg| flag| group)?"
 CONTROL = re.compile(r"(control|ctrl|hold ?-?out|held out|untreated)( group)?|no (e-? ?mail|offer|promo\w*|coupon|sms)")
 OUTCOMES = (
     r"outcome|target|result|response|responded|y",
@@ -62,7 +62,7 @@ def guess_roles(frame: pd.DataFrame, purpose: str, audience: Audience | None = N
     """`audience` helps to find the column that names customers."""
     if purpose in ("customers", "past"):
         return _customer_roles(frame, purpose == "past")
-    found = {"id": _customer_column(frame, audience)}
+    found: dict[str, str | None] = {"id": _customer_column(frame, audience)}
     rest = frame.drop(columns=found["id"])
     if purpose == "orders":
         found |= _order_columns(rest)

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from functools import partial
 from typing import IO
 
 import pyarrow as pa
@@ -17,11 +18,12 @@ def read_sheet(content: Content, sheet: str | None) -> pa.Table:
             _check_extents(stream, content.name)
         stream.seek(0)
         book = CalamineWorkbook.from_filelike(stream)
-    if sheet not in book.sheet_names:
+    load = partial(book.get_sheet_by_name, load_merged_cells=False)
+    if sheet is None or sheet not in book.sheet_names:
         shown = [entry.name for entry in book.sheets_metadata if entry.visible == SheetVisibleEnum.Visible]
-        filled = shown if len(shown) == 1 else [name for name in shown if book.get_sheet_by_name(name).height]
+        filled = shown if len(shown) == 1 else [name for name in shown if load(name).height]
         sheet = choose(content.name, filled, None)
-    rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False) or [[""]]
+    rows = load(sheet).to_python(skip_empty_area=False) or [[""]]
     limits.check_shape(content.name, len(rows), len(rows[0]), limits.WORKBOOK_CELLS)
     columns = [pa.array(list(map(_text, column)), pa.large_string()) for column in zip(*rows, strict=True)]
     return pa.table(columns, [str(index) for index in range(len(columns))])

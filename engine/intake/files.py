@@ -85,7 +85,7 @@ def open_table(campaign: Campaign, source: Source, purpose: str, findings: Findi
     path = campaign.staged(file.upload) if file.upload else Path(file.path or "")
     frame = read_rows(path, file.sheet, name=file.name, day_first=file.day_first, decimal=file.decimal)
     if footer := frame.attrs.pop("footer", None):
-        findings.notes.append(f"{file_name(frame)}: the closing rows from '{footer[0]}' on are not data.")
+        findings.notes.append(f"{file_name(frame)}: the closing rows from '{footer}' on are not data.")
     shape = hashlib.sha256("\n".join([purpose, *sorted(map(words, frame))]).encode()).hexdigest()[:16]
     said = {key: value for key, value in asdict(file).items() if key in REMEMBERED and value is not None}
     remembered = _recall(campaign, shape)
@@ -100,7 +100,9 @@ def open_table(campaign: Campaign, source: Source, purpose: str, findings: Findi
     if len(roles) < frame.shape[1]:
         known = purpose in ("orders", "results", "exclusions") and campaign.now().has_audience
         roles = _overlay(frame, guess_roles(frame, purpose, campaign.audience if known else None), roles)
-    return Table(frame, replace(file, **stated | {"roles": {name: roles[name] for name in frame}}), shape, stated)
+    if any(remembered.values()) and not file.roles:
+        findings.notes.append(f"{file_name(frame)} is read with the choices made for the last file with these columns.")
+    return Table(frame, replace(replace(file, **stated), roles={name: roles[name] for name in frame}), shape, stated)
 
 
 def remember(campaign: Campaign, *tables: Table) -> dict[str, Any]:

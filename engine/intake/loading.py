@@ -88,7 +88,7 @@ def load(
     known = None if trial is None or arms is None else _past_results(audience, trial.table, arms)
 
     progress.report(0.9, "Saving")
-    report = findings.report() | {
+    report = {
         "orders_until": until,
         "from_orders": from_orders and set(audience.features) <= DERIVED,
     }
@@ -96,9 +96,10 @@ def load(
     with nullcontext() if known is None else campaign.workspace.write():
         campaign.set_audience(audience)
         if known is not None and known.customer_id.isin(campaign.ledger().query("round <= 0").customer_id).all():
-            report["notes"].append("This past campaign was loaded before, and stays as it was. Remove it to change it.")
+            findings.notes.append("This past campaign was loaded before, and stays as it was. Remove it to change it.")
         elif known is not None:
             campaign.add_past_experiment(known, representative or len(known) == len(audience), past_date)
+        report |= findings.report()
         campaign.keep(**{"import": report}, mappings=mappings, left_out=findings.left_out())
     return summarise(campaign) | report
 

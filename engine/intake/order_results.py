@@ -81,8 +81,8 @@ def record_orders(
         if dates[send.number] == send.committed:
             findings.notes.append(f"Round {send.number} has no send date, so its orders count from its commit.")
         span = outcome_window(dates[send.number], window, zone, outcome, orders)
-        periods = [tuple(map(np.datetime64, u["period"])) for u in usable if send.arms_hash in u["batches"]]
-        if covered(periods, span):
+        periods = [np.array(u["period"], "M8[us]") for u in usable if send.arms_hash in u["batches"]]
+        if covered([(first, last) for first, last in periods], span):
             entries = ledger[ledger["round"] == send.number]
             entries = _findable(campaign, entries, findings)
             values = outcomes_in(merged, entries.row.to_numpy(), span, outcome)
