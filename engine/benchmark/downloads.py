@@ -17,7 +17,7 @@ from urllib.request import urlopen
 
 from engine import progress
 from engine.errors import InputError
-from engine.store.workspace import storage_errors
+from engine.store.database import storage_errors
 
 BLOCK = 1 << 20
 PATIENCE = 60  # seconds of silence from the server

@@ -1,0 +1,51 @@
+import pandas as pd
+import pytest
+
+from dashboard.cli import main
+
+
+@pytest.fixture
+def liftplan(campaign, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        assert main(["--workspace", "workspace", *line.split()]) == status
+        return "".join(capsys.readouterr())
+
+    return run
+
+
+def test_next_commits_only_when_asked_and_only_once(liftplan, campaign):
+    assert "Nothing is committed" in liftplan("next spring")
+    for mistake in ("--send nowhere/a.csv", "--send a.csv --column Email", "--send a.csv --sent soon"):
+        liftplan(f"next spring {mistake}", status=1)
+    assert campaign.ledger().empty
+
+    liftplan("next spring --send send.csv --holdout held.csv --header external_id")
+    ledger = campaign.ledger()
+    assert set(pd.read_csv("send.csv")["external_id"]) == set(ledger["customer_id"][ledger["treated"]])
+    assert set(pd.read_csv("held.csv")["external_id"]) == set(ledger["customer_id"][~ledger["treated"]])
+    assert "no results yet" in liftplan("next spring --send send.csv", status=1)
+    liftplan("next spring --again --send again.csv --header external_id")
+    assert pd.read_csv("again.csv").equals(pd.read_csv("send.csv")) and campaign.ledger().equals(ledger)
+    liftplan("next spring --cancel")
+    assert campaign.ledger().empty
+
+
+def test_rank_and_report(liftplan, campaign, respond, tmp_path):
+    assert "no results yet" in liftplan("report spring", status=1)
+    batch = campaign.propose()
+    campaign.commit()
+    campaign.record(respond(batch))
+
+    assert "95% range" in liftplan("report spring --out report.html --margin 20")
+    assert "<html" in (tmp_path / "report.html").read_text() and campaign.notes["money"]["margin"] == 20
+    liftplan("rank spring --share 0.1 --out top.csv")
+    assert set(pd.read_csv("top.csv")["customer_id"]) == set(campaign.scores().nlargest(150, "uplift")["customer_id"])
+    assert "send to nobody" in liftplan("rank spring --out top.csv --contact-cost 100", status=1)
+    liftplan("rank spring --share 0.2 --roll-out 0.1 --out top.csv --holdout held.csv")
+    assert (len(pd.read_csv("top.csv")), len(pd.read_csv("held.csv")), len(campaign.ledger(2))) == (270, 30, 300)
+
+
+def test_an_unknown_campaign_is_one_line(liftplan):
+    assert liftplan("next autumn", status=1).endswith("This workspace has: spring.\n")
