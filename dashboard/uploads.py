@@ -105,6 +105,7 @@ def _order_options(campaign: Campaign, key: str) -> dict[str, Any]:
                 label, hint = f"Round {send.number} was sent on", "Left empty, orders count from its commit."
                 chosen = st.date_input(label, day, help=hint, key=f"{key} {send.number} {day}", width=180)
                 sent |= {str(send.number): chosen.isoformat()} if chosen and chosen != day else {}
+    with st.container(horizontal=True):
         hint = "The days that you asked your shop for. Left empty: from the file's first order to its last."
         period = [
             st.date_input(label, None, max_value="today", help=hint, key=f"{key} {label}", width=180)
@@ -119,10 +120,9 @@ def _preview(campaign: Campaign, verb: str, arguments: dict[str, Any]) -> None:
     seen = drafts.ask(campaign, "Checking what would change", verb, version, preview=True, **arguments)
     if seen is None:
         return
-    st.markdown(
-        f"This adds **{count(seen['new'], 'result')}** and corrects **{count(seen['corrected'])}**; "
-        f"{count(seen['unchanged'])} stay as they are. **{count(seen['pending'])}** will still be pending."
-    )
+    counts = {"unchanged": "Already recorded", "corrected": "Corrections", "pending": "Still pending afterwards"}
+    rest = "".join(f" {label}: **{count(seen[name])}**." for name, label in counts.items() if seen[name])
+    st.markdown(f"This adds **{count(seen['new'], 'result')}**.{rest}")
     changes = seen["new"] + seen["corrected"]
     label = "Record the results" if changes or verb == "record" else "Keep these orders for the next export"
     if st.button(label, type="primary", icon=":material/check:", disabled=verb == "record" and not changes):

@@ -41,6 +41,6 @@ def ask(campaign: Campaign, title: str, verb: str, version: object, **arguments:
     if jobs.latest(campaign.workspace, campaign.id, key) is None:
         work.start(campaign, key, title, f"engine.intake:{verb}", **arguments)
     job = work.follow(campaign, key, block=False)
-    if job and job.state == "cancelled":
-        st.button("Try again", key=f"again {key}", on_click=work.forget, args=(campaign, key))
+    if job and job.state in ("cancelled", "failed"):
+        st.button("Try again", type="tertiary", key=f"again {key}", on_click=work.forget, args=(campaign, key))
     return job.result if job and job.state == "done" else None

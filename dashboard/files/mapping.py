@@ -8,6 +8,7 @@ from zoneinfo import available_timezones
 import pandas as pd
 import streamlit as st
 
+from dashboard import ui
 from dashboard.files import drafts
 from dashboard.formats import count
 from engine.campaign import Campaign
@@ -32,7 +33,13 @@ LABELS = {
     "status": "Status",
     "currency": "Currency",
 }
-KINDS = {"number": "Number", "category": "Category", "date": "Date", "detail": "For lists only", "unused": "Not used"}
+KINDS = {
+    "number": "Number or yes/no",
+    "category": "Category",
+    "date": "Date",
+    "detail": "For lists only",
+    "unused": "Not used",
+}
 DATES = {None: "Work it out", True: "Day first: 31/12/2026", False: "Month first: 12/31/2026"}
 MARKS = {None: "Work it out", ".": "Point: 1,234.50", ",": "Comma: 1.234,50"}
 time_zones = cache(available_timezones)
@@ -113,7 +120,7 @@ def _roles(form: Form) -> None:
             label = "Customer id or e-mail" if role == "id" and form.purpose != "customers" else LABELS[role]
             place.selectbox(label, form.columns, None, key=key, on_change=assign, args=(role, key), placeholder="None")
             if name:
-                place.text(", ".join(form.columns[name]["values"][:2])[:60] or "(all blank)")
+                place.caption(ui.text(next(iter(form.columns[name]["values"]), "(all blank)")[:30]))
             elif role == "id" and form.purpose in ("customers", "past"):
                 place.caption("Numbered by row.")
 
@@ -132,7 +139,7 @@ def _values(form: Form) -> None:
             form.draft[field] = value
             form.bound(place.selectbox, label, field, value, column["values"], None, placeholder="Choose a group")
         if len(column["values"]) > 2:
-            st.caption("Customers in the other groups are left out of the past campaign, and can still be tested.")
+            st.caption("Customers in the other groups are left out of the past campaign.")
 
 
 def _features(form: Form) -> None:
@@ -148,9 +155,10 @@ def _features(form: Form) -> None:
 
     rows = [(name, KINDS[form.roles[name]], ", ".join(form.columns[name]["values"][:4])[:100]) for name in names]
     hint = "The model learns from numbers, categories and dates. It never sees columns kept for lists only."
+    use = st.column_config.SelectboxColumn(options=list(kinds), required=True, help=hint, width=160)
     st.data_editor(
         pd.DataFrame(rows, columns=["Column", "Use as", "Sample values"]),
-        column_config={"Use as": st.column_config.SelectboxColumn(options=list(kinds), required=True, help=hint)},
+        column_config={"Use as": use, "Sample values": st.column_config.TextColumn(width="large")},
         disabled=["Column", "Sample values"],
         hide_index=True,
         key=key,
@@ -160,7 +168,11 @@ def _features(form: Form) -> None:
 
 def _spelling(form: Form) -> None:
     choices = form.choices
-    with st.expander("Dates, numbers and repeats" if form.purpose == "customers" else "Dates and numbers"):
+    for option, question in form.seen["doubts"].items():
+        if choices.get(option) is None:
+            st.warning(ui.text(question))
+    title = "Dates, numbers and repeats" if form.purpose == "customers" else "Dates and numbers"
+    with st.expander(title, expanded=bool(form.seen["doubts"])):
         dates, numbers, last = st.columns(3, vertical_alignment="bottom")
         for place, label, field, options in (
             (dates, "Dates", "day_first", DATES),

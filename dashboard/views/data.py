@@ -68,7 +68,8 @@ if report := campaign.notes.get("import"):
 st.subheader("What the model knows of each customer")
 if summary["features"]:
     rows = [(f["name"], KINDS[f["kind"]], spread(f), percent(f["blank"])) for f in summary["features"]]
-    st.dataframe(pd.DataFrame(rows, columns=["Column", "Kind", "Values", "Blank"]), hide_index=True)
+    wide = {"Values": st.column_config.TextColumn(width="large")}
+    st.dataframe(pd.DataFrame(rows, columns=["Column", "Kind", "Values", "Blank"]), hide_index=True, column_config=wide)
 elif not summary["products"]:
     st.warning("Nothing yet, so it can measure the offer but not whom it suits. Add orders or a fuller customer file.")
 if summary["details"]:

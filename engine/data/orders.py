@@ -57,6 +57,8 @@ def read_orders(columns: Columns, timezone: str, findings: Findings) -> Orders:
     net = np.where(void, 0, net.round(6))
     free = (gross == 0) & (np.bincount(order, value < 0) == 0)
     counted = ~void & ((net > 0) | free)
+    if priced and (unpriced := counted & (gross == 0) & (customer[line] >= 0)).any():
+        findings.notes.append(f"{file_name(customers)}: {unpriced.sum():,} orders have no amount, and count as free.")
     table = pd.DataFrame({"line": line, "time": _earliest(order, time), "value": net, "counted": counted})
 
     products = None

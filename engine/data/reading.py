@@ -57,12 +57,12 @@ def read_rows(
         mixed = isinstance(error, UnicodeError) or "UTF8" in str(error)
         problem = "mixes text encodings" if mixed else "is damaged, cut short or locked"
         raise InputError(f"{name} {problem}, so it cannot be read. Export it again.") from error
-    if decimal is None and separator != ",":
-        cells = frame.iloc[:: max(1, frame.size // 20_000)].to_numpy(object).ravel()
-        # Semicolons are the habit of countries where 1.234 is over a thousand, so there a point proves nothing.
-        decimal = decimal_mark(pd.Series(cells, dtype="str")) or (None if separator == ";" else ".")
-    elif decimal is None:
-        decimal = "."
+    if decimal is None and content.format != "parquet":
+        cells = pd.Series(frame.iloc[: 1 + 20_000 // frame.shape[1]].to_numpy(object).ravel(), dtype="str")
+        if separator == ";" or cells.str.contains(",", regex=False).any():
+            decimal = decimal_mark(cells)
+    # Semicolons are the habit of countries where 1.234 is over a thousand, so there a point proves nothing.
+    decimal = decimal or (None if separator == ";" else ".")
     frame.attrs |= {"file": name, "day_first": day_first, "decimal": decimal}
     return frame
 

@@ -112,13 +112,7 @@ def _customer_roles(frame: pd.DataFrame, past: bool) -> dict[str, str]:
     roles = {name: guess_kind(frame[name]) for name in frame}
     details = frame[[name for name in frame if roles[name] == "detail" and len(sample(frame[name]))]]
     email = _emails(details)
-    found = {
-        "email": email,
-        "id": _named(frame, *CUSTOMER_IDS, *OTHER_IDS) or _named(details, CUSTOMER, r".* id") or email,
-        "consent": consent.guess_column(frame),
-    }
-    if found["id"] is None and frame.columns[0] in details and not sample(frame.iloc[:, 0]).str.contains(" ").any():
-        found["id"] = frame.columns[0] if sample(frame.iloc[:, 0]).is_unique else None
+    found = {"email": email, "id": _own_id(frame, details, email), "consent": consent.guess_column(frame)}
     arm = _arm(frame[[name for name in frame if roles[name] != "detail" and name != found["consent"]]], past)
     if arm is not None:
         after = frame.iloc[:, frame.columns.get_loc(arm) + 1 :]
@@ -129,6 +123,20 @@ def _customer_roles(frame: pd.DataFrame, past: bool) -> dict[str, str]:
             roles |= {name: "unused" for name in after if re.fullmatch(AMOUNTS, words(name))}
             found |= {"arm": arm, "outcome": outcome, "probability": _named(frame, PROBABILITY)}
     return roles | {name: role for role, name in found.items() if name is not None}
+
+
+def _own_id(frame: pd.DataFrame, details: pd.DataFrame, email: str | None) -> str | None:
+    """The likeliest column that tells all customers apart, or failing that the likeliest."""
+    likely = [name for pattern in (*CUSTOMER_IDS, *OTHER_IDS) for name in frame if re.fullmatch(pattern, words(name))]
+    others = [_named(details, CUSTOMER), email, _named(details, r".* id")]
+    if (first := frame.columns[0]) in details and not sample(frame[first]).str.contains(" ").any():
+        others.append(first if sample(frame[first]).is_unique else None)
+    candidates = [name for name in (*likely, *others) if name is not None and frame[name].count()]
+
+    def fits(name: str) -> bool:
+        return frame[name].count() > 0.9 * len(frame) and (text := sample(frame[name])).nunique() > 0.6 * len(text)
+
+    return next(filter(fits, candidates), next(iter(candidates), None))
 
 
 def _arm(frame: pd.DataFrame, past: bool) -> str | None:

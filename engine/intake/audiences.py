@@ -107,6 +107,10 @@ def with_own_features(audience: Audience, past: Table, findings: Findings) -> tu
     then = replace(then, ids=pd.Index(ids), features=then.features.filter(list(audience.features)))
     joined = refresh(audience, then, np.zeros(0, int))
     contactable = np.append(audience.contactable, np.zeros(len(joined) - len(audience), bool))
+    if added := len(joined) - len(audience):
+        findings.notes.append(
+            f"{past.name}: {added:,} customers are not on your list. They teach the model, and are never contacted."
+        )
     rows = np.full(len(past.frame), -1)
     rows[kept] = positions(ids, pd.Series(joined.ids))
     return replace(joined, contactable=contactable, details=audience.details.reindex(range(len(joined)))), rows

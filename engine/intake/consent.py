@@ -19,6 +19,7 @@ def exclude(campaign: Campaign, file: Source) -> dict[str, Any]:
     column = table.file.match_on or best_column(campaign.audience, ids)[0]
     if (answers := table.column("consent")) is not None:
         yes = agreed(answers, guess_yes(answers) if table.file.yes is None else table.file.yes)
+        yes &= ids.notna().to_numpy()
         if yes.any() and answers.name not in table.stated["roles"]:
             raise Question(
                 f"{cell(answers, yes)} says that this customer may be contacted. Give the column the role 'consent' to "

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,11 @@ import pandas as pd
 
 from engine import progress
 from engine.campaign import Campaign
-from engine.data.cells import as_text, file_name, pick, sample, words
+from engine.data.cells import Question, as_text, file_name, pick, sample, words
 from engine.data.consent import guess_yes
-from engine.data.dates import own_timezone
+from engine.data.dates import own_timezone, parse_dates
 from engine.data.findings import Findings
+from engine.data.numbers import parse_numbers
 from engine.data.reading import read_rows
 from engine.data.roles import ROLES, SHARED, guess_arms, guess_roles
 from engine.data.unpacking import WhichSheet
@@ -21,7 +23,13 @@ from engine.errors import InputError
 from engine.store import campaigns
 
 REMEMBERED = ("roles", "yes", "control", "offer", "match_on", "keep_first", "day_first", "decimal", "timezone")
-MEANINGS = {"id": "customer's id or e-mail", "time": "order's date", "arm": "group (offer or hold-out)"}
+MEANINGS = {
+    "id": "customer's id or e-mail",
+    "time": "order's date",
+    "outcome": "result",
+    "arm": "group (offer or hold-out)",
+}
+DATES, NUMBERS = ("date", "time"), ("number", "outcome", "total", "amount", "price", "quantity", "refund")
 SHOWN_VALUES = 30
 
 
@@ -90,7 +98,7 @@ def open_table(campaign: Campaign, source: Source, purpose: str, findings: Findi
     said = {key: value for key, value in asdict(file).items() if key in REMEMBERED and value is not None}
     remembered = _recall(campaign, shape)
     roles = _overlay(frame, _overlay(frame, {}, remembered.get("roles", {})), file.roles)
-    stated = remembered | said | {"roles": roles}
+    stated: dict[str, Any] = remembered | said | {"roles": roles}
     frame.attrs["day_first"] = stated.get("day_first")
     frame.attrs["decimal"] = frame.attrs["decimal"] or stated.get("decimal")
     if wrong := set(roles.values()) - set(ROLES[purpose]):
@@ -137,7 +145,28 @@ def inspect(campaign: Campaign, file: Source, purpose: str) -> dict[str, Any]:
         "choices": choices,
         "remembered": known,
         "zone": table.timezone,
+        "doubts": _doubts(table),
     }
+
+
+def _doubts(table: Table) -> dict[str, str]:
+    """Questions about dates and numbers that loading would raise, by the option that answers each."""
+    doubts: dict[str, str] = {}
+    for name, role in table.file.roles.items():
+        if role in DATES or role in NUMBERS:
+            parse = parse_dates if role in DATES else parse_numbers
+            # A row beyond the sample may settle it.
+            if _question(parse, sample(table.frame[name])) and (question := _question(parse, table.frame[name])):
+                doubts.setdefault(question.option, str(question))
+    return doubts
+
+
+def _question(parse: Callable[[pd.Series], object], column: pd.Series) -> Question | None:
+    try:
+        parse(column)
+    except InputError as error:  # other faults are for loading to report
+        return error if isinstance(error, Question) else None
+    return None
 
 
 def _recall(campaign: Campaign, shape: str) -> dict[str, Any]:

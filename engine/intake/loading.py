@@ -85,6 +85,8 @@ def load(
             "The order history loaded earlier may include orders from after the past campaign, which would give its "
             "results away. Add the order file again together with it, and say when it was sent."
         )
+    if "customers" in tables and any(match["on"] == "id" for match in findings.matches):
+        tables["customers"].need("id")  # row numbers would match other files' ids by chance
     known = None if trial is None or arms is None else _past_results(audience, trial.table, arms)
 
     progress.report(0.9, "Saving")

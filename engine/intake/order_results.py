@@ -13,7 +13,7 @@ from engine.data.dates import local, moment
 from engine.data.findings import Findings
 from engine.data.matching import match_file
 from engine.data.one_arm import refuse_if_one_arm
-from engine.data.orders import Orders, order_keys, read_orders
+from engine.data.orders import Orders, read_orders
 from engine.data.windows import Period, covered, outcomes_in
 from engine.errors import InputError
 from engine.intake import uploads
@@ -55,34 +55,22 @@ def record_orders(
     refuse_if_one_arm(table.frame, rows, ledger)
 
     earlier = uploads.standing(campaign)
-    if {upload["currency"] or orders.currency for upload in earlier} - {orders.currency} and orders.currency:
-        raise InputError(
-            f"{table.name} is in {orders.currency}, and earlier orders are not. Export it in their currency."
-        )
-    upload = {
-        "number": max([0, *(upload["number"] for upload in earlier)]) + 1,
-        "period": [str(time) for time in export_period(orders, zone, *period)],
-        "batches": [r.arms_hash for r in sends],  # only their customers' orders are kept
-        "currency": orders.currency,
-        "priced": orders.priced,
-    }
-    mine = np.isin(rows, ledger.row) & orders.table.time.notna().to_numpy()
-    kept = orders.table[mine].drop(columns="line").assign(row=rows[mine], key=order_keys(orders, mine).array)
-    kept["upload"] = upload["number"]
-    if earlier and (stored := now.table("orders")) is not None:
-        kept = pd.concat(
-            [stored[stored.upload.isin([upload["number"] for upload in earlier])], kept], ignore_index=True
-        )
+    upload = uploads.describe(earlier, orders, export_period(orders, zone, *period), sends)
+    kept = uploads.add(now, earlier, upload, orders, np.where(np.isin(rows, ledger.row), rows, -1))
     usable = [u for u in (*earlier, upload) if u["priced"] or outcome != "revenue"]
-    merged = uploads.merge(kept[kept.upload.isin([u["number"] for u in usable])], usable)
+    merged = uploads.merge(kept, usable)
+    # A zone guessed from a later file's offsets must not shift a window that was already measured.
+    zones = {} if table.file.timezone else used.get("zones", {})
 
     results = {}
     for send in sends:
         if dates[send.number] == send.committed:
             findings.notes.append(f"Round {send.number} has no send date, so its orders count from its commit.")
-        span = outcome_window(dates[send.number], window, zone, outcome, orders)
-        periods = [np.array(u["period"], "M8[us]") for u in usable if send.arms_hash in u["batches"]]
-        if covered([(first, last) for first, last in periods], span):
+        span = outcome_window(dates[send.number], window, zones.get(str(send.number), zone), outcome, orders)
+        # A stray early order stretches a file's period over days that it does not cover.
+        seen = any(period) or any(times.between(*span, "left").any() for times in (orders.table.time, merged.time))
+        if seen and covered(uploads.periods(usable, send), span):
+            zones = {str(send.number): zone} | zones
             entries = ledger[ledger["round"] == send.number]
             entries = _findable(campaign, entries, findings)
             values = outcomes_in(merged, entries.row.to_numpy(), span, outcome)
@@ -103,7 +91,10 @@ def record_orders(
         changes = [campaign.record(results[number], number) for number in results]
         after = uploads.undoable(campaign)
         upload |= {"entries": after[len(before) :], "after": max(after, default=0)}
-        notes = {"order_outcome": {"outcome": outcome, "window": window}, "mappings": remember(campaign, table)}
+        notes = {
+            "order_outcome": {"outcome": outcome, "window": window, "zones": zones},
+            "mappings": remember(campaign, table),
+        }
         campaign.keep(orders=kept, order_uploads=[*earlier, upload], **notes)
     return report(campaign, changes, sends, findings)
 

@@ -32,11 +32,11 @@ def record(
     sends = sent_rounds(campaign, now.round(round, "test", "rollout").number if absent_is_zero else round)
     table = open_table(campaign, file, "results", findings)
     ids = table.need("id")
-    listed_only = absent_is_zero and table.column("outcome") is None
-    outcome = np.ones(len(ids)) if listed_only else require_numbers(table.need("outcome"))
     rows = match_file(now.audience, ids, table.file.match_on, findings)
     ledger = now.read_rounds(sends)
     tested = np.isin(rows, ledger.row)
+    listed_only = absent_is_zero and table.column("outcome") is None
+    outcome = np.ones(len(ids)) if listed_only else require_numbers(table.need("outcome").where(tested))
     findings.leave_out(ids, (rows >= 0) & ~tested, "not in this batch" if len(sends) == 1 else "not in any batch")
     findings.leave_out(ids, tested & np.isnan(outcome), "no result yet")
     results = once_each(ids, pd.DataFrame({"row": np.where(tested, rows, -1), "outcome": outcome}))

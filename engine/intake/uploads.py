@@ -2,10 +2,19 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from engine.campaign import Campaign
+from engine.data.cells import file_name
+from engine.data.orders import Orders, order_keys
+from engine.data.windows import Period
+from engine.errors import InputError
+from engine.snapshot import Snapshot
 from engine.store import ledger
+from engine.store.campaigns import Round
+
+Upload = dict[str, Any]
 
 
 def undoable(campaign: Campaign) -> list[int]:
@@ -14,17 +23,59 @@ def undoable(campaign: Campaign) -> list[int]:
         return [entry for entry, _ in ledger._undoable(campaign.workspace, campaign.id)]
 
 
-def standing(campaign: Campaign) -> list[dict[str, Any]]:
+def standing(campaign: Campaign) -> list[Upload]:
     """Undoing what an export recorded withdraws its orders too."""
     entries = set(undoable(campaign))
     return [upload for upload in campaign.notes.get("order_uploads", []) if entries.issuperset(upload["entries"])]
 
 
-def merge(orders: pd.DataFrame, uploads: list[dict[str, Any]]) -> pd.DataFrame:
+def describe(earlier: list[Upload], orders: Orders, period: Period, sends: list[Round]) -> Upload:
+    """The note kept for an export, which is refused if it cannot be merged with the earlier ones."""
+    name, numbered = file_name(orders.customers), orders.numbers is not None
+    for upload in earlier:
+        if orders.currency and upload["currency"] not in (None, orders.currency):
+            raise InputError(
+                f"{name} is in {orders.currency} and earlier orders in {upload['currency']}. Use one currency."
+            )
+        if upload["numbered"] != numbered:
+            raise InputError(
+                f"{name} has {'order numbers' if numbered else 'no order numbers'}, unlike the earlier exports, so an "
+                "order in both would count twice. Export it as they were, or undo them."
+            )
+    return {
+        "number": max([0, *(upload["number"] for upload in earlier)]) + 1,
+        "period": [str(time) for time in period],
+        "batches": [send.arms_hash for send in sends],  # only their customers' orders are kept
+        "currency": orders.currency,
+        "priced": orders.priced,
+        "numbered": numbered,
+    }
+
+
+def add(now: Snapshot, earlier: list[Upload], upload: Upload, orders: Orders, rows: np.ndarray) -> pd.DataFrame:
+    """The orders kept from earlier exports, and this one's where `rows` names a customer."""
+    mine = (rows >= 0) & orders.table.time.notna().to_numpy()
+    new = orders.table[mine].drop(columns="line")
+    new = new.assign(row=rows[mine], key=order_keys(orders, mine).array, upload=upload["number"])
+    if not earlier or (old := now.table("orders")) is None:
+        return new
+    return pd.concat([old[old.upload.isin([upload["number"] for upload in earlier])], new], ignore_index=True)
+
+
+def periods(uploads: list[Upload], send: Round) -> list[Period]:
+    texts = [upload["period"] for upload in uploads if send.arms_hash in upload["batches"]]
+    return [(np.datetime64(first), np.datetime64(last)) for first, last in texts]
+
+
+def merge(orders: pd.DataFrame, uploads: list[Upload]) -> pd.DataFrame:
     """Each order once, as the export that reaches furthest has it: that one knows of the latest refunds."""
     newest_last = sorted(uploads, key=lambda upload: (upload["period"][1], upload["number"]))
     rank = orders.upload.map({upload["number"]: rank for rank, upload in enumerate(newest_last)})
-    return orders.assign(rank=rank).sort_values("rank", kind="stable").drop_duplicates(["row", "key"], keep="last")
+    return (
+        orders.assign(rank=rank)[rank.notna()]
+        .sort_values("rank", kind="stable")
+        .drop_duplicates(["row", "key"], keep="last")
+    )
 
 
 def can_undo(campaign: Campaign) -> bool:

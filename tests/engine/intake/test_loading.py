@@ -132,3 +132,15 @@ def test_complete_journey_against_plain_pandas(empty, public_data):
     assert np.allclose(ledger.outcome, inside.groupby("id").sales_value.sum().reindex(ledger.customer_id, fill_value=0))
     assert len(second := empty.propose()) == 300 and not set(second.customer_id) & set(ledger.customer_id)
     assert np.isfinite(empty.scores().uplift).all()
+
+
+def test_row_numbers_are_never_matched_to_another_files_ids(empty, write):
+    with pytest.raises(InputError, match="holds the customer's id"):
+        intake.load(empty, write("age\n20\n30\n40\n50\n"), write("customer_id,product\n1,tea\n", "orders.csv"))
+
+
+def test_the_id_is_the_column_that_tells_customers_apart(empty, write):
+    intake.load(
+        empty, write("Account ID,External ID,Id\n" + "".join(f"a{n % 2},{n % 3 or ''},c{n}\n" for n in range(6)))
+    )
+    assert list(empty.audience.ids) == [f"c{n}" for n in range(6)]

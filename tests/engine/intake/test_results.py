@@ -125,3 +125,19 @@ def test_a_late_opt_out_leaves_the_list_but_not_the_arm(sent, write):
     assert report["opted_out"] == {"offer": 1, "holdout": 0}
     assert leaver not in set(sent.send_list().customer_id)
     assert sent.ledger().set_index("customer_id").treated[leaver]
+
+
+def test_a_stray_old_order_does_not_cover_a_window(sent, write):
+    path = write(orders("1,c1,2025-01-01,10,0", "2,c2,2026-04-01,10,0", "3,c3,2026-04-02,10,0"))
+    assert intake.record_orders(sent, path, **SENT)["new"] == 0
+
+
+def test_returns_count_once_across_exports(sent, write):
+    b = sent.holdout_list().customer_id[0]
+    header, bought = "receipt,customer,date,item,line total\n", f"1,{b},2026-03-01,x,10\n1,{b},2026-03-01,y,10\n"
+    returned = f"1,{b},2026-03-05,y,-10\n"
+    intake.record_orders(sent, write(header + bought + returned), **SENT)
+    intake.record_orders(sent, write(f"{header}{returned}2,{b},2026-03-12,x,5\n"))
+    assert outcomes(sent)[b] == 10
+    with pytest.raises(InputError, match="would count twice"):
+        intake.record_orders(sent, write(f"customer,date,amount\n{b},2026-03-01,20\n"))

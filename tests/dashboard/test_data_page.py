@@ -1,0 +1,45 @@
+from engine import Campaign, intake
+
+CUSTOMERS = b"ref,tier,since,![x](y)\na,1,03/04/2026,1\nb,2,05/06/2026,2\nc,1,05/06/2026,3\nd,2,01/02/2026,4\n"
+
+
+def press(app, label):
+    next(button for button in app.button if button.label == label).click().run()
+    assert not app.exception, app.exception
+
+
+def select(app, label):
+    return next(box for box in app.selectbox if box.label == label)
+
+
+def test_an_open_question_is_asked_and_a_refusal_changes_nothing(show, tmp_path):
+    campaign = Campaign.create(tmp_path / "workspace", "new")
+    app = show("data")
+    app.file_uploader[0].upload("list.csv", CUSTOMERS).run()
+    assert "may have the day or the month first" in app.warning[0].value
+    press(app, "Load the file")
+    assert app.error and not campaign.now().has_audience
+
+    select(app, "Dates").select(True).run()
+    select(app, "Customer id").select("tier").run()
+    next(box for box in app.checkbox if "keep its first row" in box.label).check().run()
+    press(app, "Load the file")
+    assert list(campaign.audience.ids) == ["1", "2"] and list(campaign.audience.features.since.dt.month) == [4, 6]
+    assert app.metric[0].value == "2"
+
+
+def test_a_fully_labelled_file_goes_straight_to_results(show, tmp_path):
+    campaign = Campaign.create(tmp_path / "workspace", "new")
+    app = show("data")
+    rows = "".join(f"{n % 17},{n % 2},{int(n % 3 == 0)}\n" for n in range(200))
+    app.file_uploader[0].upload("trial.csv", f"x,treated,outcome\n{rows}".encode()).run()
+    press(app, "Load the file")
+    assert app.title[0].value == "Results" and campaign.now().results == 200
+
+
+def test_a_campaign_made_in_python_is_summed_up_once(show, campaign, monkeypatch):
+    campaign.exclude(["C0001"])
+    assert "**1,499** may be contacted" in show("data").markdown[0].value
+    assert intake.stored_summary(campaign)["products"] == len(campaign.audience.products)
+    monkeypatch.setattr("engine.snapshot.load_audience", None)
+    assert show("data").metric[0].value == "1,500"

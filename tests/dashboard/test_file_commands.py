@@ -1,0 +1,45 @@
+from pathlib import Path
+
+import pytest
+
+from dashboard.cli import main
+from engine import Campaign, InputError
+
+ROOT = Path(__file__).parents[2]
+FILES, EXAMPLES = ROOT / "tests" / "fixtures" / "files", ROOT / "assets" / "examples"
+
+
+@pytest.fixture
+def liftplan(tmp_path, capsys):
+    def run(*arguments, status=0):
+        assert main(["--workspace", str(tmp_path), *map(str, arguments)]) == status
+        return "".join(capsys.readouterr())
+
+    return run
+
+
+def test_a_shop_from_files_to_results(liftplan, tmp_path):
+    orders = ("--orders", FILES / "shopify_orders.csv")
+    plan = ("--budget", 6, "--rounds", 1, "--start", "2025-10-01", "--role", "orders:Total=unused")
+    printed = liftplan("new", "shop", "--customers", FILES / "shopify_customers.csv", *orders, *plan)
+    assert "9 customers, of whom 6 may be contacted" in printed and "11 of 13 rows match" in printed
+    campaign = Campaign.open(tmp_path, "shop")
+    assert campaign.audience.features["Amount spent"][0] == 45  # the lines, without shipping
+    campaign.commit()
+    record = ("record", "shop", *orders, "--sent", "2025-10-01", "--window", 7)
+    assert "Would record 6 new" in liftplan(*record, "--preview") and campaign.ledger().outcome.isna().all()
+    liftplan(*record)
+    assert list(campaign.ledger().outcome) == [1, 0, 1, 0, 0, 0]
+    liftplan("record", "shop", "--undo")
+    assert campaign.ledger().outcome.isna().all()
+    assert "1 are customers" in liftplan("record", "shop", "--opt-outs", FILES / "mailchimp_unsubscribed.csv")
+
+
+def test_the_example_files_load_once_the_question_is_answered(liftplan, tmp_path):
+    files = ["--customers", EXAMPLES / "customers.csv", "--orders", EXAMPLES / "orders.csv"]
+    files += ["--past", EXAMPLES / "past_campaign.csv"]
+    assert "Use --past-date" in liftplan("new", "example", *files, status=1)
+    assert "more than the audience" in liftplan("new", "example", *files[:2], "--budget", 5000, status=1)
+    with pytest.raises(InputError, match="no campaign"):
+        Campaign.open(tmp_path, "example")
+    assert "300 got the offer and 300 were held out" in liftplan("new", "example", *files, "--past-date", "2026-01-01")
