@@ -20,7 +20,7 @@ Upload = dict[str, Any]
 def undoable(campaign: Campaign) -> list[int]:
     """The history entries of the recordings that still stand, oldest first."""
     with campaign.workspace.read():
-        return [entry for entry, _ in ledger._undoable(campaign.workspace, campaign.id)]
+        return [entry for entry, _ in ledger.undoable(campaign.workspace, campaign.id)]
 
 
 def standing(campaign: Campaign) -> list[Upload]:

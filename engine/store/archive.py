@@ -19,14 +19,15 @@ from engine.store.schema import migrations
 from engine.store.workspace import Workspace
 
 FORMAT = format_of(migrations)
-MAX_UNPACKED = 32e9  # bytes in any one table
+HISTORY = ("id", "time", "who", "what", "undo")
+MAX_CELLS = 5e9  # in any one table
 
 
 def export(workspace: Workspace, campaign: int) -> bytes:
     with workspace.read() as db:
         stored = campaigns.load(workspace, campaign)
         rounds = [asdict(r) | {"rows": ledger.read(workspace, campaign, [r.number])} for r in stored.rounds]
-        history = list(db["history"].rows_where("campaign = ?", [campaign], "id", "time, who, what, undo"))
+        history = list(db["history"].rows_where("campaign = ?", [campaign], "id", ", ".join(HISTORY)))
     tables = {name: find_file(stored.folder, file).read_bytes() for name, file in stored.tables.items()}
     parts = {"name": stored.name, "settings": asdict(stored.settings), "notes": stored.notes}
     return pack({"liftplan": FORMAT, **parts, "tables": tables, "rounds": rounds, "history": history})
@@ -46,10 +47,8 @@ def restore(workspace: Workspace, data: bytes, name: str | None) -> int:
             for r in saved["rounds"]:
                 parts = ("number", "kind", "rows", "audience", "representative", "sent", "committed")
                 ledger.add_round(workspace, campaign, *(r[part] for part in parts))
-            for entry in saved["history"]:
-                db["history"].insert(
-                    {key: entry[key] for key in ("time", "who", "what", "undo")} | {"campaign": campaign}
-                )
+            entries = [[campaign, *(entry[part] for part in HISTORY)] for entry in saved["history"]]
+            db.conn.executemany("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?)", entries)
             campaigns.log(workspace, campaign, "Imported the campaign from a file")
         return campaign
     except (zipfile.BadZipFile, sqlite3.IntegrityError, LookupError, TypeError, ValueError, AttributeError) as error:
@@ -61,6 +60,6 @@ def restore(workspace: Workspace, data: bytes, name: str | None) -> int:
 
 def _table_writer(table: bytes) -> Any:
     layout = pq.read_metadata(io.BytesIO(table))
-    if max(layout.num_rows * layout.num_columns, len(table)) > MAX_UNPACKED / 4:
+    if layout.num_rows * layout.num_columns > MAX_CELLS:
         raise InputError("This campaign is larger than Liftplan's limits.")
     return lambda file: file.write(table)

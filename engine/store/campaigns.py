@@ -113,8 +113,12 @@ def delete(workspace: Workspace, stored: Stored) -> None:
 
 
 def log(workspace: Workspace, campaign: int, what: str, undo: bytes | None = None) -> None:
+    """Entries are numbered within their campaign, so notes that name one still hold after an export."""
     with workspace.write() as db:
-        db["history"].insert({"campaign": campaign, "time": now(), "who": workspace.user, "what": what, "undo": undo})
+        number = db["history"].count_where("campaign = ?", [campaign]) + 1
+        db.execute(
+            "INSERT INTO history VALUES (?, ?, ?, ?, ?, ?)", [campaign, number, now(), workspace.user, what, undo]
+        )
 
 
 def history(workspace: Workspace, campaign: int) -> pd.DataFrame:

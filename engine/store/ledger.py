@@ -57,10 +57,10 @@ def remove_round(workspace: Workspace, campaign: int, number: int) -> None:
     with workspace.write() as db:
         db.execute("DELETE FROM rounds WHERE campaign = ? AND number = ?", [campaign, number])
         # The round's number may be used again, and an undo must not reach into its successor.
-        for entry, data in _undoable(workspace, campaign):
+        for entry, data in undoable(workspace, campaign):
             before = unpack(data)
             kept = before[before["round"] != number]
-            db.table("history").update(entry, {"undo": pack(kept) if len(kept) else None})
+            db.table("history").update((campaign, entry), {"undo": pack(kept) if len(kept) else None})
 
 
 def set_sent(workspace: Workspace, campaign: int, number: int, sent: str | None) -> None:
@@ -87,16 +87,16 @@ def can_undo(workspace: Workspace, campaign: int) -> bool:
 def undo(workspace: Workspace, campaign: int) -> int:
     """Put back the outcomes that the latest upload replaced, and say how many."""
     with workspace.write() as db:
-        entries = _undoable(workspace, campaign)
+        entries = undoable(workspace, campaign)
         if not entries:
             raise InputError("There are no recorded results to undo.")
         before = unpack(entries[-1][1])
         set_outcomes(workspace, campaign, before)
-        db.table("history").update(entries[-1][0], {"undo": None})
+        db.table("history").update((campaign, entries[-1][0]), {"undo": None})
     return len(before)
 
 
-def _undoable(workspace: Workspace, campaign: int) -> list[tuple[int, bytes]]:
+def undoable(workspace: Workspace, campaign: int) -> list[tuple[int, bytes]]:
     query = "SELECT id, undo FROM history WHERE campaign = ? AND undo IS NOT NULL ORDER BY id"
     return workspace.db.execute(query, [campaign]).fetchall()
 

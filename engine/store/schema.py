@@ -25,7 +25,8 @@ def first_format(db: Database) -> None:
             PRIMARY KEY (campaign, round, row),
             FOREIGN KEY (campaign, round) REFERENCES rounds ON DELETE CASCADE) WITHOUT ROWID;
         CREATE TABLE history (
-            id INTEGER PRIMARY KEY, {OWNER}, time TEXT NOT NULL, who TEXT NOT NULL, what TEXT NOT NULL, undo BLOB);
+            {OWNER}, id INTEGER, time TEXT NOT NULL, who TEXT NOT NULL, what TEXT NOT NULL, undo BLOB,
+            PRIMARY KEY (campaign, id));
         CREATE TABLE cache (key TEXT PRIMARY KEY, {OWNER}, used REAL NOT NULL, size INTEGER NOT NULL, value BLOB)
     """
     for statement in statements.split(";"):
