@@ -11,9 +11,15 @@ PARTS = 10
 FLAT = -0.05  # a log-log slope above this lowers the error by under 4% for twice the labels
 
 
+def uses_log(data: Dataset, per_arm: bool) -> bool:
+    """True effects go first, as MovieLens's arms are not random. The paper's `per_arm` cut needs the logged ones."""
+    return data.treated is not None and (per_arm or data.effect is None)
+
+
 def measure(data: Dataset, rows: np.ndarray, uplift: np.ndarray, per_arm: bool = False) -> dict[str, float]:
-    """up20, up40 and qini (x 1000) from the logged outcomes, or in a simulation from the true effects; and pehe."""
-    if data.treated is not None and data.probability is not None:
+    """up20, up40, qini (x 1000) and pehe."""
+    if uses_log(data, per_arm):
+        assert data.treated is not None and data.probability is not None
         treated = data.treated[rows]
         trial = uplift, treated, data.probability[rows], data.outcome(rows, treated)
         number = None if data.round is None else data.round[rows]

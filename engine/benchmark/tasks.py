@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from engine.acquisition import STRATEGIES
 from engine.benchmark.catalogue import Prepared, seeded
 from engine.benchmark.grid import Cell
-from engine.benchmark.measures import measure, measure_parts
+from engine.benchmark.measures import measure, measure_parts, uses_log
 from engine.benchmark.protocols import Experiment, Run
 from engine.errors import InputError
 from engine.models import MODELS, fit_model
@@ -95,7 +95,7 @@ def _summed_up(experiment: Experiment, runs: Iterable[Run], per_arm: bool) -> Re
         if not np.isfinite(run.uplift).all():
             raise InputError("The model gave no usable prediction for some customers.")
         whole.append(measure(data, run.test, run.uplift, per_arm) | {"labels": len(run.labels), "seconds": run.seconds})
-        if data.treated is not None:
+        if uses_log(data, per_arm):
             parts.append(measure_parts(data, run.test, run.uplift, per_arm))
     result = pd.DataFrame(whole).mean().to_dict()
     return result | {"parts": pd.concat(parts).groupby(level=0).mean().to_dict("list") if parts else None}

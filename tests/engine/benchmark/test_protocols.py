@@ -104,6 +104,13 @@ def test_measures_in_a_simulation_are_the_true_effects_of_the_top():
     assert found["pehe"] == pytest.approx(np.mean((guess - WORLD.effect[:500]) ** 2))
 
 
+def test_known_effects_go_before_logged_arms_that_were_not_random():
+    rows, effect = np.arange(600), np.ones(600)
+    confounded = Dataset.trial(WORLD.audience, ARMS, 10.0 * ARMS, effect=effect)
+    assert measure(confounded, rows, WORLD.effect)["up20"] == pytest.approx(1)
+    assert measure(confounded, rows, WORLD.effect, per_arm=True)["up20"] == pytest.approx(10)
+
+
 def curve(level, slope, labels=(200, 250, 300, 400)):
     return pd.Series(level * (np.array(labels) / 200) ** slope, labels)
 
