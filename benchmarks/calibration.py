@@ -1,6 +1,6 @@
 """Do the intervals, the test for a gain and the stopping rule keep their error rates? Simulated campaigns say.
 
-python benchmarks/calibration.py [--campaigns 300] [--settings NAME ...] [--every-round] [--jobs 2]
+python benchmarks/calibration.py [--campaigns 300] [--settings NAME ...] [--every-round] [--ridge] [--jobs 2]
 """
 
 import argparse
@@ -163,16 +163,31 @@ def default_model(audience: Audience, labels: Labels, seed: int) -> Fit:
     return fit_model("bayes", audience, labels, seed)
 
 
+def ridge(audience: Audience, labels: Labels, seed: int = 0) -> Fit:
+    """A stand-in that fits in a millisecond. It has no draws, so it goes with the random strategy."""
+    x = np.column_stack([np.ones(len(audience)), audience.x])
+    seen, penalty = x[labels.rows], np.tile(np.r_[0.01, np.full(x.shape[1] - 1, 10)], 2)
+    design = np.hstack([seen, seen * (labels.treated[:, None] - 0.5)])
+    level, effect = np.split(np.linalg.solve(design.T @ design + np.diag(penalty), design.T @ labels.outcome), 2)
+    return Fit(lambda rows: (x[rows] @ (level - effect / 2), x[rows] @ effect))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--campaigns", type=int, default=300)
     parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
     parser.add_argument("--every-round", action="store_true", help="also look after each round, and stop by the rule")
+    parser.add_argument("--ridge", action="store_true", help="a quick stand-in for the model, and random choices")
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
     for name in options.settings:
-        seeds = range(10_000, 10_000 + round(options.campaigns * SETTINGS[name].share))
-        result = study(SETTINGS[name], seeds, default_model, options.every_round, options.jobs)
+        setting, fitter = SETTINGS[name], default_model
+        if options.ridge:
+            if setting.strategy != Setting.strategy:
+                continue
+            setting, fitter = replace(setting, strategy="random"), ridge
+        seeds = range(10_000, 10_000 + max(1, int(options.campaigns * setting.share)))
+        result = study(setting, seeds, fitter, options.every_round, options.jobs)
         print(f"{name}\n{result.round(4).to_string()}\n", flush=True)
 
 

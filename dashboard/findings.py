@@ -165,7 +165,7 @@ def roll_out(campaign: Campaign, evaluation: Evaluation, number: int) -> tuple[s
     if not effect.known:
         return f"{text} Forecast against actual appears once both groups have results.", None
     forecast = Estimate(**note["forecast"])
-    earned = evaluation.recommended.at(note["share"]) * (1 / (note["share"] * evaluation.customers))
+    earned = evaluation.recommended.at(note["share"]) * (1 / (note["share"] * max(1, evaluation.customers)))
     if gap := effect.differs(forecast):
         text += f" It did {'better' if gap > 0 else 'worse'} than forecast, by more than chance."
     elif forecast.known:

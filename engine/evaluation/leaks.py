@@ -70,6 +70,10 @@ def _copies_amount(column: pd.Series, labels: Labels, rank: np.ndarray) -> str |
     if is_category(column) or labels.binary or np.count_nonzero(labels.outcome) < LEAST:
         return None
     numbers = np.nan_to_num(as_numbers(column), posinf=0, neginf=0)
+    beyond = (numbers - labels.outcome)[labels.outcome > 0]
+    equal = np.unique(labels.outcome[labels.outcome > 0][beyond < 1e-6])
+    if (beyond > -1e-6).all() and len(equal) >= LEAST // 2:
+        return "It is never below the outcome and often exactly equal to it, like a total that includes it"
     for feature, outcome in ((numbers, labels.outcome), (pd.Series(numbers).rank().to_numpy(), rank)):
         match = abs(_correlation(feature, outcome))
         # One huge customer can make any two amounts correlate, so a match must hold without the largest too.

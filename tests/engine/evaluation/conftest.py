@@ -1,25 +1,11 @@
 import numpy as np
 import pytest
 
+from benchmarks.calibration import ridge
 from engine.data.audience import Audience
 from engine.evaluation.assess import assess
-from engine.models.base import Fit, Labels
+from engine.models.base import Labels
 from engine.models.scores import score
-
-
-def fit_ridge(audience, labels, seed=0):
-    x = np.column_stack([np.ones(len(audience)), audience.x, audience.embedding])
-    seen = x[labels.rows]
-    design = np.hstack([seen, seen * labels.treated[:, None]])
-    penalty = np.tile(np.r_[0.01, np.full(x.shape[1] - 1, 10)], 2)
-    base, effect = np.split(np.linalg.solve(design.T @ design + np.diag(penalty), design.T @ labels.outcome), 2)
-    return Fit(lambda rows: (x[rows] @ base, x[rows] @ effect))
-
-
-@pytest.fixture(scope="session")
-def ridge():
-    """A quick model, so that these tests do not depend on any one of the product's."""
-    return fit_ridge
 
 
 @pytest.fixture(scope="session")
@@ -39,7 +25,7 @@ def trial():
 
 @pytest.fixture(scope="session")
 def assessed():
-    def run(audience, labels, weight=1.0, fitter=fit_ridge, seed=0):
+    def run(audience, labels, weight=1.0, fitter=ridge, seed=0):
         def fit(part):
             return fitter(audience, part)
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pandas as pd
 
-from benchmarks.calibration import SETTINGS, Setting, default_model, study
+from benchmarks.calibration import SETTINGS, Setting, default_model, ridge, study
 
 
-def test_intervals_cover_and_gains_are_not_made_up(ridge):
+def test_intervals_cover_and_gains_are_not_made_up():
     names = ["same effect", "2% base rate", "skewed revenue", "unequal arms", "shifting base rate"]
     settings = [replace(SETTINGS[name], strategy="random", customers=2500) for name in names]
     result = pd.DataFrame(study(each, range(16 * k, 16 * k + 16), ridge) for k, each in enumerate(settings)).mean()

@@ -84,6 +84,14 @@ def test_a_copy_of_an_amount_leaks_but_a_near_perfect_forecast_of_it_does_not(tr
     assert set(leaking_features(Audience.from_arrays(audience.features.assign(copy=noisy_copy)), labels)) == {"copy"}
 
 
+def test_a_running_total_that_includes_the_outcome_leaks(trial):
+    audience, labels = trial(lambda x: 0)
+    rng = np.random.default_rng(1)
+    before, revenue = (rng.lognormal(4, 1, 4000).round(2) * (rng.random(4000) < share) for share in (0.8, 0.05))
+    audience = Audience.from_arrays(audience.features.assign(before=before, total=before + revenue))
+    assert set(leaking_features(audience, replace(labels, outcome=revenue))) == {"total"}
+
+
 @pytest.mark.parametrize("outcome", ["visit", "conversion", "spend"])
 def test_hillstroms_other_outcomes_leak_and_it_is_a_trial(public_data, outcome):
     frame = pd.read_csv(public_data / "hillstrom" / "hillstrom.csv").query("segment != 'Mens E-Mail'")

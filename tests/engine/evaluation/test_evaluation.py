@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from benchmarks.calibration import ridge
 from engine.data.audience import Audience
 from engine.errors import InputError
 from engine.evaluation.metrics import part_in_top, rank_span
@@ -45,7 +46,7 @@ def test_with_a_flat_model_it_is_a_plain_t_test_and_the_curve_is_flat(trial, ass
     assert not evaluation.targeting_gain.low > 0
 
 
-def test_adjustment_narrows_the_interval_and_a_useless_model_does_not_widen_it(trial, assessed, ridge):
+def test_adjustment_narrows_the_interval_and_a_useless_model_does_not_widen_it(trial, assessed):
     def wild(audience, labels):
         return Fit(lambda rows: 50 * np.random.default_rng(len(labels)).normal(size=(2, len(rows))))
 
@@ -65,7 +66,7 @@ def test_a_model_that_memorises_outcomes_shows_no_gain(trial, assessed):
     assert evaluation.curve["forecast"][19] > 0.5
 
 
-def test_the_test_for_a_gain_learns_from_earlier_rounds_only(trial, assessed, ridge):
+def test_the_test_for_a_gain_learns_from_earlier_rounds_only(trial, assessed):
     audience, labels = trial(lambda x: x[:, 0], size=800)
     labels, seen = replace(labels, round=np.tile([3, 1, 4, 2], 200)), []
 
