@@ -20,8 +20,11 @@ def draft(campaign: Campaign, slot: str, label: str) -> dict[str, Any] | None:
             st.markdown(f":material/description: **{ui.text(file['name'])}**", width="content")
             st.button("Remove", key=f"remove {slot}", type="tertiary", on_click=discard, args=(campaign, slot))
         return file
-    upload = st.file_uploader(label, TYPES, key=f"upload {campaign.id} {slot}", label_visibility="collapsed")
+    # Streamlit remembers a box's file, so each upload needs a new box or a removed file would come back.
+    taken = st.session_state.setdefault("uploads taken", {})
+    upload = st.file_uploader(label, TYPES, key=f"upload {slot} {taken.get(slot)}", label_visibility="collapsed")
     if upload is not None:
+        taken[slot] = upload.file_id
         save(campaign, slot, {"upload": campaign.stage(upload.getbuffer()), "name": upload.name, "id": upload.file_id})
         st.rerun()
     return None

@@ -17,10 +17,10 @@ from engine.data.roles import ROLES, SHARED
 LABELS = {
     "id": "Customer id",
     "email": "E-mail",
-    "consent": "Consent to be contacted",
-    "arm": "Past campaign: group",
+    "consent": "Consent",
+    "arm": "Offer or hold-out",
     "outcome": "Result",
-    "probability": "Chance of getting the offer",
+    "probability": "Chance of the offer",
     "order": "Order number",
     "time": "Order date",
     "product": "Product",
@@ -32,6 +32,10 @@ LABELS = {
     "cancelled": "Cancelled",
     "status": "Status",
     "currency": "Currency",
+}
+HINTS = {
+    "arm": "If this file holds a past campaign: the column that says who got its offer.",
+    "probability": "Only if the past campaign gave some customers a higher chance than others.",
 }
 KINDS = {
     "number": "Number or yes/no",
@@ -57,6 +61,10 @@ class Form:
         self.columns = {column["name"]: column for column in self.seen["columns"]}
         self.roles = self.draft.get("roles") or {name: column["role"] for name, column in self.columns.items()}
         self.choices = self.seen["choices"] | self.draft
+        # An order file's e-mails and consent matter only when the audience is made from it.
+        self.describes_customers = self.purpose != "orders" or (
+            self.slot == "orders" and not self.campaign.notes.get("draft customers")
+        )
         self.key = f"{self.draft['id']} {self.draft.get('sheet')}"
 
     def holder(self, role: str) -> str | None:
@@ -113,20 +121,32 @@ def _roles(form: Form) -> None:
     roles = [role for role in ROLES[form.purpose] if role not in SHARED]
     if form.purpose == "customers" and not form.holder("arm"):
         roles = [role for role in roles if role not in ("outcome", "probability") or form.holder(role)]
+    if not form.describes_customers:
+        roles = [role for role in roles if role not in ("email", "consent")]
     for start in range(0, len(roles), 4):
         for role, place in zip(roles[start : start + 4], st.columns(4), strict=False):
             key, name = f"{form.key} role {role}", form.holder(role)
             st.session_state[key] = name
             label = "Customer id or e-mail" if role == "id" and form.purpose != "customers" else LABELS[role]
-            place.selectbox(label, form.columns, None, key=key, on_change=assign, args=(role, key), placeholder="None")
+            place.selectbox(
+                label,
+                form.columns,
+                None,
+                key=key,
+                help=HINTS.get(role),
+                on_change=assign,
+                args=(role, key),
+                placeholder="None",
+            )
             if name:
-                place.caption(ui.text(next(iter(form.columns[name]["values"]), "(all blank)")[:30]))
+                values = form.columns[name]["values"]
+                place.caption(f"e.g. {ui.text(values[0][:30])}" if values else "All blank")
             elif role == "id" and form.purpose in ("customers", "past"):
                 place.caption("Numbered by row.")
 
 
 def _values(form: Form) -> None:
-    if name := form.holder("consent"):
+    if form.describes_customers and (name := form.holder("consent")):
         column = form.columns[name]
         yes = column["yes"] if form.choices.get("yes") is None else form.choices["yes"]
         values = list(dict.fromkeys([*column["values"], *yes, ""]))
@@ -173,7 +193,7 @@ def _spelling(form: Form) -> None:
             st.warning(ui.text(question))
     title = "Dates, numbers and repeats" if form.purpose == "customers" else "Dates and numbers"
     with st.expander(title, expanded=bool(form.seen["doubts"])):
-        dates, numbers, last = st.columns(3, vertical_alignment="bottom")
+        dates, numbers = st.columns(2)
         for place, label, field, options in (
             (dates, "Dates", "day_first", DATES),
             (numbers, "Decimal mark", "decimal", MARKS),
@@ -186,8 +206,8 @@ def _spelling(form: Form) -> None:
             zone = choices.get("timezone") or form.seen["zone"]
             hint = "Of your send dates, and of order times that name no zone."
             zones = sorted({zone, form.seen["zone"], *time_zones()})
-            form.bound(last.selectbox, "The shop's time zone", "timezone", zone, zones, help=hint)
+            form.bound(st.selectbox, "The shop's time zone", "timezone", zone, zones, help=hint)
         elif form.purpose == "customers":
             form.bound(
-                last.checkbox, "If an id repeats, keep its first row", "keep_first", bool(choices.get("keep_first"))
+                st.checkbox, "If an id repeats, keep its first row", "keep_first", bool(choices.get("keep_first"))
             )

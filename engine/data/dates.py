@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfoNotFoundError
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from engine.data.cells import BLANKS, Parsed, Question, arrow, cell, distinct, extract, fold, sample, spread
 from engine.errors import InputError
@@ -30,16 +31,22 @@ DATE = (
     r"(?:(?:t|,? |,? at )(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
     rf" ?(?P<zone>{'|'.join(ZONE_HOURS)})? ?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?)?"
 )
+# What Arrow reads by itself, many times faster: ISO times without a zone, with one, and with a space before it.
+ISO_FORMS = (
+    (None, lambda text: text),
+    ("UTC", lambda text: text),
+    ("UTC", lambda text: pc.replace_substring(pc.replace_substring(text, " +", "+"), " -", "-")),
+)
 
 
 def parse_dates(column: pd.Series, timezone: str = "UTC") -> Parsed:
     """Moments in UTC, with NaT for blanks and for what is no date. Times that name no zone are in `timezone`."""
     if pd.api.types.is_datetime64_any_dtype(column):
         return Parsed(_to_utc(pd.DatetimeIndex(column), timezone), np.zeros(len(column), bool))
-    for zone in (None, "UTC") if column.dtype == "str" else ():
+    for zone, prepare in ISO_FORMS if column.dtype == "str" else ():
         with suppress(pa.ArrowInvalid):
-            arrow(column)[:200].cast(pa.timestamp("us", zone))
-            times = arrow(column).cast(pa.timestamp("us", zone)).to_numpy()
+            prepare(arrow(column)[:200]).cast(pa.timestamp("us", zone))  # a cast that fails is slow
+            times = prepare(arrow(column)).cast(pa.timestamp("us", zone)).to_numpy()
             return Parsed(_to_utc(pd.DatetimeIndex(times), zone or timezone), np.zeros(len(column), bool))
     codes, text = distinct(column)
     text = fold(text)

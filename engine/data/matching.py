@@ -17,9 +17,12 @@ def find_rows(audience: Audience, values: pd.Series, column: str | None = None) 
 
 
 def listed(audience: Audience, values: pd.Series, column: str | None = None) -> np.ndarray:
-    """Which customers are among the values. All who share a listed e-mail are."""
-    wanted = arrow(keys(values).dropna()).combine_chunks()
-    return pc.is_in(arrow(keys(_known(audience, column))), wanted).to_numpy()
+    """Which customers are among the values. All who share a listed e-mail are, in whichever column they have it."""
+    wanted, columns = arrow(keys(values).dropna()).combine_chunks(), [column]
+    if holds_emails(values):
+        columns = [name for name in (None, *audience.details) if holds_emails(_known(audience, name))] or columns
+    found = [pc.is_in(arrow(keys(_known(audience, name), check=False)), wanted).to_numpy() for name in columns]
+    return np.logical_or.reduce(found)
 
 
 def best_column(audience: Audience, values: pd.Series) -> tuple[str | None, int]:

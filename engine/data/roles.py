@@ -20,7 +20,7 @@ ROLES = {
     "customers": ("id", "email", "consent", *KINDS, *PAST, "unused"),
     "past": ("id", "email", "consent", *KINDS, *PAST, "unused"),
     "orders": ("id", "order", "time", "product", "total", "amount", "price", "quantity", "refund", "cancelled")
-    + ("status", "currency", "unused"),
+    + ("status", "currency", "email", "consent", "unused"),
     "results": ("id", "outcome", "unused"),
     "exclusions": ("id", "consent", "unused"),
 }
@@ -65,7 +65,7 @@ def guess_roles(frame: pd.DataFrame, purpose: str, audience: Audience | None = N
     found: dict[str, str | None] = {"id": _customer_column(frame, audience)}
     rest = frame.drop(columns=found["id"])
     if purpose == "orders":
-        found |= _order_columns(rest)
+        found |= _order_columns(rest) | {"email": _emails(rest), "consent": consent.guess_column(rest)}
     elif purpose == "results":
         found["outcome"] = _named(rest, *OUTCOMES, AMOUNTS) or _only(rest)
     else:

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from engine.data import limits
 from engine.data.audience import Audience
-from engine.data.cells import Question, as_text, distinct, file_name, fold, spread, words
+from engine.data.cells import Question, as_text, distinct, fold, spread, words
 from engine.data.consent import guess_yes
 from engine.data.customers import sort_out
 from engine.data.findings import Findings
@@ -69,19 +68,29 @@ def without_running_totals(audience: Audience, findings: Findings) -> Audience:
     return replace(audience, features=audience.features.drop(columns=names))
 
 
-def from_buyers(history: Orders, cutoff: np.datetime64, past: Table | None) -> Audience:
-    """An audience from orders alone. Someone whose first order came later was not yet a customer."""
-    lines = history.table.line[history.table.time < cutoff] if history.dated else history.table.line
-    ids = as_text(history.customers.iloc[lines].dropna().drop_duplicates())
+def from_buyers(
+    history: Orders, contacts: Table, cutoff: np.datetime64, past: Table | None, findings: Findings
+) -> Audience:
+    """An audience from orders alone, each customer with the e-mail and consent of their latest order.
+
+    Someone whose first order came after the cutoff was not yet a customer.
+    """
+    orders = history.table[["line", "time"]].assign(who=history.customers.cat.codes.to_numpy()[history.table.line])
+    known = orders.who[orders.time < cutoff] if history.dated else orders.who
+    orders = orders[(orders.who >= 0) & orders.who.isin(known)]
+    if orders.empty:
+        raise InputError("No order with a customer is from before the campaign's start. Check the start date.")
+    lines = orders.sort_values("time", kind="stable", na_position="first").drop_duplicates("who", keep="last").line
+    name = str(history.customers.name)
+    frame = contacts.frame.iloc[lines].assign(**{name: as_text(history.customers.iloc[lines])})
     if past is not None:  # those who never bought belong to the past campaign as much as those who did
         others = as_text(past.need("id")).dropna()
-        others = others[positions(others, others) == np.arange(len(others))]
-        ids = pd.concat([ids, others[positions(others, ids) < 0]])
-    if ids.empty:
-        raise InputError("No order with a customer is from before the campaign's start. Check the start date.")
-    limits.check(file_name(history.customers), len(ids), limits.CUSTOMERS, "customers")
-    empty = pd.DataFrame(index=pd.RangeIndex(len(ids)))
-    return Audience.without_purchases(pd.Index(ids.sort_values().array), empty, empty, np.ones(len(ids), bool))
+        new = (positions(others, others) == np.arange(len(others))) & (positions(others, frame[name]) < 0)
+        frame = pd.concat([frame, others[new].to_frame(name)])
+    frame = frame.sort_values(name)
+    frame.attrs = contacts.frame.attrs
+    file = replace(contacts.file, roles=contacts.file.roles | {name: "id"})
+    return read_customers(replace(contacts, frame=frame, file=file), findings)[0]
 
 
 def with_earlier_history(audience: Audience, earlier: Audience) -> Audience:

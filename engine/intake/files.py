@@ -134,8 +134,7 @@ def inspect(campaign: Campaign, file: Source, purpose: str) -> dict[str, Any]:
         cells = as_text(table.frame[name]) if role in ("consent", "arm") else sample(table.frame[name])
         values = pd.Series(cells.value_counts(sort=False).nlargest(SHOWN_VALUES).index, dtype="str", name=name)
         column = {"name": name, "role": role, "values": values.str[:200].tolist()}
-        if purpose != "orders":
-            column["yes"], (column["control"], column["offer"]) = guess_yes(values), guess_arms(values)
+        column["yes"], (column["control"], column["offer"]) = guess_yes(values), guess_arms(values)
         columns.append(column)
     choices = {key: value for key, value in table.stated.items() if key != "roles"}
     known = bool(_recall(campaign, table.shape).get("roles"))

@@ -1,6 +1,7 @@
 """Load or refresh a campaign's customers, with their order history and a past campaign."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from engine.data.cells import Question
 from engine.data.dates import NAT, local, moment
 from engine.data.findings import Findings
 from engine.data.identifiers import holds_emails
-from engine.data.matching import match_file
+from engine.data.matching import listed, match_file
 from engine.data.orders import Orders, read_orders
 from engine.data.outcomes import once_each
 from engine.data.windows import DERIVED, RECENCY, covered, outcomes_in, with_history
@@ -30,7 +31,7 @@ class History(NamedTuple):
     orders: Orders
     zone: str
     cutoff: np.datetime64
-    match_on: str | None
+    contacts: Table  # the order file's e-mail and consent columns
 
 
 class Trial(NamedTuple):
@@ -75,7 +76,7 @@ def load(
     until = earlier.get("orders_until") if RECENCY in audience.features else None
     if history is not None:
         progress.report(0.75, "Matching orders to customers")
-        rows = match_file(audience, history.orders.customers, history.match_on, findings)
+        rows = match_file(audience, history.orders.customers, history.contacts.file.match_on, findings)
         audience = _with_orders(audience, history, rows, arms, past_date, findings)
         until = str(history.cutoff) if history.orders.dated else None
         if arms is not None and "outcome" not in arms and past_date and history.orders.dated:
@@ -88,6 +89,10 @@ def load(
     if "customers" in tables and any(match["on"] == "id" for match in findings.matches):
         tables["customers"].need("id")  # row numbers would match other files' ids by chance
     known = None if trial is None or arms is None else _past_results(audience, trial.table, arms)
+
+    if not campaign.now().stored.rounds and (exclusions := campaign.table("exclusions")) is not None:
+        for column, values in exclusions.groupby("column")["value"]:
+            listed(audience, values, column or None)  # refuses a new list that the opt-outs cannot be found in
 
     progress.report(0.9, "Saving")
     report = {
@@ -114,7 +119,10 @@ def _history(table: Table, start: str | None, findings: Findings) -> History:
         cutoff = moment(local(orders.table.time.max(), zone).date(), zone, days_later=1)
     else:
         cutoff = NAT if start is None else moment(start, zone)
-    return History(orders, zone, cutoff, table.file.match_on)
+    roles = {name: role for name, role in table.file.roles.items() if role in ("email", "consent")}
+    return History(
+        orders, zone, cutoff, replace(table, frame=table.frame[list(roles)], file=replace(table.file, roles=roles))
+    )
 
 
 def _customers(
@@ -143,7 +151,7 @@ def _customers(
             rows[kept] = np.arange(len(kept))
             return audience, Trial(table, rows)
     elif history is not None and from_orders:
-        audience = audiences.from_buyers(history.orders, history.cutoff, past)
+        audience = audiences.from_buyers(history.orders, history.contacts, history.cutoff, past, findings)
     else:
         audience = now.audience
     if past is None:

@@ -43,7 +43,8 @@ def record(
     if results.empty:
         raise InputError(f"{table.name} has no result for any customer in a batch. Check that it is the right file.")
     buyers_only = bool((results.outcome != 0).all())
-    if absent_is_zero or buyers_only or looks_like_attribution(table.frame):
+    correcting = not ledger.outcome[ledger.row.isin(results.row)].isna().any()
+    if absent_is_zero or (buyers_only and not correcting) or looks_like_attribution(table.frame):
         refuse_if_one_arm(table.frame, rows, ledger)
     absent = ledger.row[ledger.outcome.isna() & ~ledger.row.isin(rows)]
     if absent_is_zero:

@@ -22,7 +22,10 @@ def upload(page, path, slot=None):
 
 
 def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
+    box = page.get_by_role("combobox", name=label)
+    box.scroll_into_view_if_needed()  # scrolling closes an open list
+    settle(page)
+    box.click()
     page.get_by_role("option", name=option, exact=True).click()
     settle(page)
 
@@ -77,6 +80,8 @@ def test_hillstrom_from_upload_to_target_list(page, server, public_data, tmp_pat
 
 def test_a_shops_exports_from_upload_to_results(page, server, tmp_path):
     create(page, "Shop")
+    upload(page, FILES / "klaviyo.csv", "customers")
+    click(page, "Remove")
     upload(page, FILES / "shopify_customers.csv", "customers")
     upload(page, FILES / "shopify_orders.csv", "orders")
     type_date(page, "The campaign starts on", "2025-10-01")

@@ -144,3 +144,21 @@ def test_the_id_is_the_column_that_tells_customers_apart(empty, write):
         empty, write("Account ID,External ID,Id\n" + "".join(f"a{n % 2},{n % 3 or ''},c{n}\n" for n in range(6)))
     )
     assert list(empty.audience.ids) == [f"c{n}" for n in range(6)]
+
+
+def test_orders_alone_bring_the_latest_email_and_consent(empty, write):
+    lines = ["a,a@example.com,no,2026-02-01", "a,old@example.com,yes,2026-01-01", "b,b@example.com,yes,2026-01-05"]
+    intake.load(empty, orders=write("\n".join(["Customer ID,Email,Accepts Marketing,Date", *lines])))
+    audience = empty.audience
+    assert list(audience.details.Email) == ["a@example.com", "b@example.com"] and list(audience.contactable) == [0, 1]
+
+
+def test_opt_outs_outlive_a_new_customer_file(empty, write, files):
+    intake.load(empty, files / "mailchimp.csv")  # its ids are e-mails
+    intake.exclude(empty, write("Email\na@example.com\n"))
+    intake.load(empty, files / "hubspot.csv")
+    assert list(empty.audience.ids[empty.now().contactable]) == ["102", "104", "105"]
+    intake.exclude(empty, write("Email\nb@example.com\n"))
+    with pytest.raises(InputError, match="no column called 'Email'"):
+        intake.load(empty, files / "salesforce.csv")
+    assert empty.audience.ids[0] == "101"
