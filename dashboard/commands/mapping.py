@@ -4,9 +4,12 @@ import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from engine.errors import InputError
+
+if TYPE_CHECKING:
+    from engine.intake import File
 
 FIELDS = ("yes", "control", "offer", "match_on", "keep_first", "day_first", "decimal", "timezone")
 FLAGS = {"day_first": "--day-first or --no-day-first", "roles": "--role COLUMN=ROLE", "offer": "--control and --offer"}
@@ -26,8 +29,9 @@ def add_file_options(parser: argparse.ArgumentParser, *files: str) -> None:
     add("--window", type=int, metavar="DAYS", help="how long after a send orders count (default: 14)")
 
 
-def describe_file(args: argparse.Namespace, path: Path, kind: str = "", files: tuple[str, ...] = ()) -> dict[str, Any]:
-    """The fields of an `intake.File`. An option with no prefix belongs to the first of `files`."""
+def describe_file(args: argparse.Namespace, path: Path, kind: str = "", files: tuple[str, ...] = ()) -> "File":
+    """An option with no prefix belongs to the first of `files`."""
+    from engine.intake import File
 
     def mine(values: list[str]) -> list[str]:
         bare = [value for value in values if value.partition(":")[0] not in files]
@@ -38,8 +42,8 @@ def describe_file(args: argparse.Namespace, path: Path, kind: str = "", files: t
     if wrong := [value for value in args.role if "=" not in value]:
         raise InputError(f"Write --role as COLUMN=ROLE, not '{wrong[0]}'.")
     roles = {column: role for column, _, role in (value.rpartition("=") for value in mine(args.role))}
-    fields = {name: getattr(args, name, None) for name in FIELDS}
-    return {"path": path, "roles": roles, "sheet": next(iter(mine(args.sheet)), None), **fields}
+    fields: dict[str, Any] = {name: getattr(args, name, None) for name in FIELDS}
+    return File(path, roles, next(iter(mine(args.sheet)), None), **fields)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Verbs that take users' files into a campaign. Pages, the command line and scripts all call these.
 
-Each takes a path or a `File`, or a `File`'s fields as a dict, and returns plain JSON, so a worker can run it as a job.
+Each takes a path or a `File`, or an upload's `File` fields as a dict, and returns JSON, so a worker can run it.
 """
 
 from engine.intake.consent import exclude

@@ -89,7 +89,7 @@ class Table:
 
 
 def open_table(campaign: Campaign, source: Source, purpose: str, findings: Findings) -> Table:
-    file = source if isinstance(source, File) else File(**source) if isinstance(source, dict) else File(source)
+    file = _as_file(source)
     path = campaign.staged(file.upload) if file.upload else Path(file.path or "")
     frame = read_rows(path, file.sheet, name=file.name, day_first=file.day_first, decimal=file.decimal)
     if footer := frame.attrs.pop("footer", None):
@@ -146,6 +146,15 @@ def inspect(campaign: Campaign, file: Source, purpose: str) -> dict[str, Any]:
         "zone": table.timezone,
         "doubts": _doubts(table),
     }
+
+
+def _as_file(source: Source) -> File:
+    """A dict comes from a page, or from an imported campaign's notes, so it must never name a path on the server."""
+    if not isinstance(source, dict):
+        return source if isinstance(source, File) else File(source)
+    if not source.get("upload") or not set(source) <= {*REMEMBERED, "upload", "name", "sheet"}:
+        raise InputError("That is not an uploaded file. Remove it and upload it again.")
+    return File(**source)
 
 
 def _doubts(table: Table) -> dict[str, str]:

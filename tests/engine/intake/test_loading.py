@@ -162,3 +162,12 @@ def test_opt_outs_outlive_a_new_customer_file(empty, write, files):
     with pytest.raises(InputError, match="no column called 'Email'"):
         intake.load(empty, files / "salesforce.csv")
     assert empty.audience.ids[0] == "101"
+
+
+def test_job_arguments_can_name_an_upload_but_never_a_path(empty, files):
+    path = files / "hubspot.csv"
+    token = empty.stage(path.read_bytes())
+    for source in ({"path": str(path)}, {"upload": str(path)}, {"upload": token, "path": str(path)}):
+        with pytest.raises(InputError, match="(?i)upload it again"):
+            intake.inspect(empty, source, "customers")
+    assert intake.inspect(empty, {"upload": token}, "customers")["rows"] == 5
