@@ -31,15 +31,18 @@ def bart(audience: Audience, labels: Labels, seed: int) -> Fit:
 
 
 def ridge(audience: Audience, labels: Labels, seed: int) -> Fit:
-    """One ridge regression an arm on standardised columns, its penalty chosen by leave-one-out error."""
-    from sklearn.linear_model import RidgeCV
+    """One ridge regression an arm on standardised columns, under one penalty chosen by leave-one-out error.
+
+    A penalty for each arm ranks worse: it often flattens one arm and not the other.
+    """
+    from sklearn.linear_model import Ridge, RidgeCV
     from sklearn.preprocessing import StandardScaler
 
-    scaler = StandardScaler().fit(_columns(audience, labels.rows))
-    models = [
-        RidgeCV(np.logspace(-1, 5, 25)).fit(scaler.transform(_columns(audience, arm.rows)), arm.outcome)
-        for arm in (labels[~labels.treated], labels[labels.treated])
-    ]
+    scaler, penalties = StandardScaler().fit(_columns(audience, labels.rows)), np.logspace(-1, 5, 25)
+    x = scaler.transform(_columns(audience, labels.rows))
+    arms = [(x[own], labels.outcome[own]) for own in (~labels.treated, labels.treated)]
+    errors = sum(RidgeCV(penalties, store_cv_results=True).fit(*arm).cv_results_.sum(0) for arm in arms)
+    models = [Ridge(penalties[np.argmin(errors)]).fit(*arm) for arm in arms]
 
     def predict(rows: np.ndarray) -> Pair:
         without, offered = (model.predict(scaler.transform(_columns(audience, rows))) for model in models)
@@ -60,3 +63,6 @@ def causal_forest(audience: Audience, labels: Labels, seed: int) -> Fit:
     ]
     best = min(forests, key=lambda forest: np.nanmean((y - t * forest.oob_predict(x)[:, 0]) ** 2))
     return Fit(lambda rows: (np.full(len(rows), labels.outcome.mean()), best.predict(_columns(audience, rows))[:, 0]))
+
+
+PEERS = {"stochtree": bart, "ridge": ridge, "forest": causal_forest}

@@ -124,7 +124,7 @@ def hard_case(name: str, seed: int) -> Dataset:
 
 @cache
 def complete_journey() -> Dataset:
-    """Real households and spend. The planted effect follows private-label and produce buying, which no model is told."""
+    """Real households and spend. The planted effect follows private-label and produce buying, which no model sees."""
     folder, start = Path(os.environ["LIFTPLAN_DATA"]) / "completejourney", pd.Timestamp("2017-07-01")
     lines = pd.read_parquet(folder / "transactions.parquet")
     day = (lines["transaction_timestamp"] - start) / pd.Timedelta(days=1)

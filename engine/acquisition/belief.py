@@ -11,7 +11,7 @@ from engine.models.inputs import columns
 from engine.models.scores import Scores
 
 AXES, WAVES, RANK = 24, 16, 40  # factors for straight trends, for curves, and from the model's draws
-HEDGE = 0.15  # variance allowed for what the model has missed, as a share of its own
+HEDGE = 0.25  # variance allowed for what the model has missed, as a share of its own
 KNOWN = 8192  # labelled customers enough to say where the labels lie
 FAR = 2.5  # times the 90th percentile of the squared distance from the centre
 

@@ -19,7 +19,7 @@ from engine.models.bayes.terms import NO_TERMS
 
 DRAWS = 99
 SETTLING, SAMPLING = 3, 6  # sweeps for each chain, and then among them all
-TEMPERATURE = 4  # a short chain's evidence is rough, so it is not taken at face value
+TEMPERATURE = 8  # a short chain's evidence is rough, so it is not taken at face value
 SEARCHED = 24_000  # labels that the search runs on; the last sweep weighs them all
 
 
@@ -44,7 +44,7 @@ def fit(audience: Audience, labels: Labels, seed: int) -> Fit:
                 visits = [chain.sweep(np.vstack([visit.terms for visit in visits]), share, others)]
             members.append(Member(chain.basis, visits, centre, scale))
 
-    posterior, best = Posterior(inputs, members, bounds), chains[shares.argmax()]
+    posterior, best = Posterior(inputs, members, bounds).widened(), chains[shares.argmax()]
     levels, curve, slopes = best.noise
     noise = Noise(centre + scale * levels, curve + np.log(best.shrinkage.noise * scale**2), slopes)
     return Fit(posterior.predict, posterior.draws, noise._asdict())
@@ -59,8 +59,7 @@ def _settle(inputs: Inputs, batch: Batch, floor: float, rng: np.random.Generator
         if curved:
             # What a straight chain takes for uneven noise may be the curve that it cannot fit.
             weight = np.sqrt(chains[-1].weight)
-            link, gain = find_link(batch, weight, floor)
-            if not gain > 1:
+            if not (link := find_link(batch, weight, floor)):
                 break
         chain = Chain(Basis(inputs, batch, link), noise, weight, dense, rng)
         for _ in range(SETTLING - 1):

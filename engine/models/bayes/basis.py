@@ -33,8 +33,11 @@ class Basis:
         products = self.dictionary.products(terms[:, 1:], customers.values)
         if self.link:
             slope, offset, slack = self.link.tangent(customers.blocks)
-            parts.append(slack)
+            # The effect's columns grow only with the root of the slope: what is noise in them would swamp the top.
+            damping = np.exp(-0.5 * max(0, self.link.bend.min()) * slack[0]).astype(np.float32)
+            parts = [customers.blocks, customers.blocks * damping, slack]
             products -= centres
+            products[terms[:, 0] != SHARED] *= damping
         return np.vstack([*parts, products], dtype=np.float32), slope.astype(np.float32), offset.astype(np.float32)
 
     def multipliers(self, terms: np.ndarray) -> np.ndarray:

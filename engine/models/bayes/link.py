@@ -12,7 +12,7 @@ from engine.models.bayes.inputs import Batch
 
 BENDS = np.linspace(-0.75, 1.35, 22)  # for each standard deviation of the score; none is zero
 ANGLES = np.linspace(-0.2, 0.7, 46) * np.pi  # the two arms' stretches are in the ratio of the cosine to the sine
-REACH = 3  # standard deviations of the score past which the curve goes on straight
+REACH = 2  # standard deviations of the score past which the curve goes on straight
 STEPS = 6
 
 
@@ -37,8 +37,8 @@ class Link:
         return slope, offset, np.vstack([score, (score - self.lean) * score * (2 / (np.ptp(self.limits) + 1e-9))])
 
 
-def find_link(batch: Batch, weight: np.ndarray, floor: float) -> tuple[Link, float]:
-    """The best curve, and how much it raises the leave-one-out log-likelihood over a straight line.
+def find_link(batch: Batch, weight: np.ndarray, floor: float) -> Link | None:
+    """The best curve, if it has a higher leave-one-out likelihood than a straight line.
 
     `floor` is what stands for nothing bought in `batch.y`, and minus infinity if outcomes have no such floor.
     """
@@ -76,7 +76,10 @@ def find_link(batch: Batch, weight: np.ndarray, floor: float) -> tuple[Link, flo
     information = arms @ (weight * straight**2) + 1e-12
     roles = np.array([information[::-1] * [-1, 1] / information.sum(), [1, 0], [0, 1]])
     link = replace(link, roles=roles, lean=(arms @ (weight * straight * bent) / information)[:, None])
-    return link, count / 2 * np.log(errors[0] / errors[-1])
+    # A score that predicts nothing unaided is noise, however well a curve then fits it.
+    blind = y - np.linalg.lstsq(gram[:free, :free], batch.setting @ (weight * y))[0] @ batch.setting
+    gains = count / 2 * np.log(np.array([weight @ blind**2 + 1e-12, errors[0]]) / [errors[0], errors[-1]])
+    return link if gains.min() > 1 else None
 
 
 def _curves(score: np.ndarray, y: np.ndarray, precision: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:

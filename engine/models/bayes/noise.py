@@ -8,7 +8,6 @@ from engine.models.bayes.inputs import Batch
 
 CLEAR = 3.3  # standard errors by which a column must predict the residuals' size
 RANGE = 3.5  # the log of the variance stays this close to its mean
-TEMPER = 1
 _SCORES = np.array([-2.33, -1.64, -1.04, -0.52, 0, 0.52, 1.04, 1.64, 2.33])
 _SHARES = np.array([0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99])
 
@@ -62,5 +61,5 @@ def learn_noise(expected: np.ndarray, treated: np.ndarray, x: np.ndarray, residu
     # Where most outcomes are zero, the variance grows more slowly than the square of the typical residual.
     line = slopes[used] @ table[used]
     power = min((1, 1.5, 2), key=lambda power: np.mean(size**2 * np.exp(-(power * line).clip(-RANGE, RANGE))))
-    slopes *= power * TEMPER
+    slopes *= power
     return Noise(levels, slopes[0] * _SCORES - slopes @ centres, slopes[1:])

@@ -1,6 +1,6 @@
 """What the chains saw, as functions of any customer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -48,6 +48,17 @@ class Posterior:
     members: list[Member]
     bounds: tuple[float, float]  # of the outcome
     widening: float = 1
+
+    def widened(self) -> "Posterior":
+        """With wider draws if the effect is intricate: the more a search has found, the more it has also missed.
+
+        Intricacy is how many times less certain a customer's effect is than the mean effect. The constants come from
+        the coverage of simulations.
+        """
+        customers = len(self.inputs.audience)
+        without, offered = self.draws(np.arange(0, customers, customers // 256 + 1))
+        intricacy = (offered - without).var(1).mean() / ((offered - without).mean(0).var() + 1e-30)
+        return replace(self, widening=float(np.clip(0.4 + 0.1 * intricacy, 1, 1.35)))
 
     def predict(self, rows: np.ndarray) -> Pair:
         weights = np.array([member.count for member in self.members], float)

@@ -99,7 +99,7 @@ def _variants(dictionary: Dictionary, active: np.ndarray, rng: np.random.Generat
     altered, place, rows = active[term[picked]], place[picked] + 1, np.arange(len(picked))
     column, shape = np.divmod(altered[rows, place], COUNT)
     move = rng.choice(5, len(rows), p=[0.6, 0.08, 0.07, 0.17, 0.08])
-    near = shapes.NEIGHBOURS[shape, rng.integers(shapes.NEIGHBOURS.shape[1], size=len(rows))]
+    near = shapes.neighbour(shape, rng)
     changed = [dictionary.factor(column, near), dictionary.factor(column, np.full(len(rows), shapes.STRAIGHT)), 0]
     altered[rows, place] = np.select([move == 0, move == 1, move == 2], changed, altered[rows, place])
     altered[move == 3, 0] = rng.integers(len(ROLES), size=np.sum(move == 3))

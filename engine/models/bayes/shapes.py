@@ -81,4 +81,8 @@ def _neighbours(count: int = 64) -> np.ndarray:
     return np.array([np.searchsorted(row, (np.arange(count) + 0.5) / count * row[-1]) for row in total])
 
 
-NEIGHBOURS = _neighbours()
+_NEIGHBOURS = _neighbours()
+
+
+def neighbour(shape: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return _NEIGHBOURS[shape, rng.integers(_NEIGHBOURS.shape[1], size=len(shape))]

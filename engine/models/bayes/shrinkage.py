@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from engine.models.bayes.basis import BLOCKS, CROWD, FREE
+from engine.models.bayes.basis import BLOCKS, CROWD, FREE, LINK
 
 LIFT = 0.4  # degrees of freedom that a group keeps when the data says nothing for it
 TAILS = 1.5  # of the Student's t that lets a block's few strong columns escape its shrinkage
+WEAK = 48  # caps the crowd's variance, so that it cannot take the place of a term strong enough to be found
 PRICE = 2  # log odds that a group pays for having had its variance fitted
 
 
@@ -47,6 +48,8 @@ class Shrinkage:
             second = (mean**2 + covariance.diagonal())[blocks] / self.variance[self.group[blocks]]
             self.unit[blocks] = np.tile((TAILS + second.reshape(2, -1).sum(0)) / (TAILS + 2), 2)
             self.variance[1:] = ((size + LIFT * self.variance) / (share + 2 * self.variance + 1e-3))[1:].clip(1e-9, 25)
+            self.variance[LINK] = min(self.variance[LINK], 0.1)  # a tangent holds only for small moves of the curve
+            self.variance[CROWD:BLOCKS] = self.variance[CROWD:BLOCKS].clip(max=WEAK * self.noise / count)
         return mean
 
     def evidence(self, gram: np.ndarray, terms: np.ndarray, count: int) -> float:
