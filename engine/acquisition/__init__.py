@@ -15,7 +15,9 @@ class Strategy(Method):
 
 
 STRATEGIES: dict[str, Strategy] = {
-    "optimal": Strategy("engine.acquisition.optimal:choose", "Most informative (recommended)", weights=(1, 0, 0)),
+    "optimal": Strategy(
+        "engine.acquisition.optimal:choose", "Most informative (recommended)", version=2, weights=(1, 0, 0)
+    ),
     "umgnet": Strategy("engine.acquisition.umgnet:choose", "UMGNet-AL", weights=PAPER_WEIGHTS),
     "epsilon-greedy": Strategy(
         "engine.acquisition.umgnet:choose", "UMGNet-AL or a random batch", {"epsilon": 0.5}, weights=PAPER_WEIGHTS

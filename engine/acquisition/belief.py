@@ -103,4 +103,4 @@ def _variance(pool: Pool, scores: Scores, rows: np.ndarray) -> np.ndarray:
     if scores.state.keys() != set(Noise._fields):
         return np.zeros(len(rows))
     noise, x = Noise(**scores.state), pool.audience.x[rows].T
-    return sum(noise.variance(scores.baseline[rows] + arm * scores.uplift[rows], arm, x) for arm in (0, 1)) / 2
+    return np.mean([noise.variance(scores.baseline[rows] + arm * scores.uplift[rows], arm, x) for arm in (0, 1)], 0)

@@ -24,9 +24,11 @@ def _in_pairs(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
     distance = length[:, None] + length - 2 * own @ own.T
     np.fill_diagonal(distance, np.inf)
     order: list[int] = []
-    # The most isolated choose first, or they would be left with each other.
-    for first in np.argsort(-distance.min(1), kind="stable")[: len(rows) - 1].tolist():
-        if first not in order and len(order) < len(rows) - 1:
+    # The most isolated choose first, or they would be left with each other. In an odd group the very first sits out.
+    odd, turns = np.split(np.argsort(-distance.min(1), kind="stable"), [len(rows) % 2])
+    distance[:, odd] = np.inf
+    for first in turns.tolist():
+        if first not in order:
             order += [first, int(distance[first].argmin())]
             distance[:, order[-2:]] = np.inf
-    return rows[order + sorted(set(range(len(rows))) - set(order))]
+    return rows[[*order, *odd]]

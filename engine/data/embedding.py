@@ -18,7 +18,7 @@ def embed(graph: sparse.csr_array) -> np.ndarray:
     rank = min(DIMENSIONS + SPARE, *graph.shape)
     if graph.nnz == 0:
         return np.zeros((graph.shape[0], 0), np.float32)
-    # Best sellers say little about taste. The buyers added to each count keep the rarest products from speaking loudest.
+    # Best sellers say little about taste. Adding to each count keeps the rarest products from speaking loudest.
     by_product = ((graph.sum(0) + 25) ** -0.5).astype(np.float32)
     sample = graph[:: -(-graph.shape[0] // SAMPLE)]
     weighted = sparse.diags_array((sample.sum(1) + 1) ** -0.5) @ sample @ sparse.diags_array(by_product)

@@ -40,9 +40,10 @@ class Chain:
     def reweigh(self) -> None:
         batch = self.batch
         x = batch.values[: len(self.noise.slopes) - 1]
+        expected = self.expected.round(6)  # or rounding errors, which follow the outcome, would rank equal customers
         if not batch.binary:
-            self.noise = learn_noise(self.expected, batch.treated, x, batch.y - self.expected)
-        self.weight = 1 / self.noise.variance(self.expected, batch.treated, x)
+            self.noise = learn_noise(expected, batch.treated, x, batch.y - expected)
+        self.weight = 1 / self.noise.variance(expected, batch.treated, x)
 
     def evidence(self, weight: np.ndarray) -> float:
         """The log posterior weight of this chain's neighbourhood. Chains compare only under the same `weight`."""

@@ -120,7 +120,7 @@ def _taming(ordered: np.ndarray, flag: np.ndarray) -> tuple[np.ndarray, np.ndarr
         return (x * x * x).mean(-1) / ((x * x).mean(-1) + 1e-9) ** 1.5
 
     skewed = np.flatnonzero((skew(ordered) > 1) & ~flag)
-    least, shifts = ordered[skewed, :1], np.float32([0.03, 0.1, 0.3, 1, 3])[:, None, None]
+    least, shifts = ordered[skewed, :1], np.array([0.03, 0.1, 0.3, 1, 3], np.float32)[:, None, None]
     shift = shifts[np.abs(skew(np.log(ordered[skewed] - least + shifts))).argmin(0), 0]
     logs = np.log(ordered[skewed] - least + shift)
     return skewed, np.array([least, shift, logs.mean(1, keepdims=True), logs.std(1, keepdims=True) + 1e-3])

@@ -45,7 +45,7 @@ def learn_noise(expected: np.ndarray, treated: np.ndarray, x: np.ndarray, residu
     table -= centres[:, None]
     spread = np.sqrt(np.einsum("ij,ij->i", table, table)) + 1e-6
     bar = np.r_[2.5, 2.5, np.full(len(x), max(CLEAR, np.sqrt(2 * np.log(len(x)) + 5)))]
-    slopes, used = np.zeros(len(table)), []
+    slopes, used = np.zeros(len(table)), list[int]()
     excess = size / size.mean() - 1
     while len(used) < 4:
         clarity = np.abs(table @ excess.astype(np.float32)) / spread / (excess.std() + 1e-9) - bar

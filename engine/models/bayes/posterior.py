@@ -8,7 +8,7 @@ from engine.models.base import Pair
 from engine.models.bayes.basis import Basis
 from engine.models.bayes.chain import Visit
 from engine.models.bayes.inputs import Described, Inputs
-from engine.models.bayes.terms import CROWD_ROLES, distinct
+from engine.models.bayes.terms import CONTRAST, CROWD_ROLES, ROLES, distinct
 
 PIECE = 2048  # customers predicted at once, which keeps their columns in the cache
 
@@ -26,7 +26,7 @@ class Member:
         mean, draws = np.mean([table[:, :1] for table in tables], axis=0), np.hstack([table[:, 1:] for table in tables])
         table = (scale * np.hstack([mean, draws + mean - draws.mean(1, keepdims=True)])).astype(np.float32)
         self.count, self.centres = draws.shape[1], basis.centres(self.terms)
-        self.intercepts = centre + table[0] + np.float32([-0.5, 0.5])[:, None, None] * table[1]
+        self.intercepts = centre + table[0] + ROLES[CONTRAST][:, None, None] * table[1]
         self.coefficients = basis.multipliers(self.terms).T[:, :, None] * table[len(basis.batch.setting) :]
 
     def outcomes(self, customers: Described, which: slice) -> np.ndarray:

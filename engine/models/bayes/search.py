@@ -28,7 +28,7 @@ def shortlist(
     parents = np.vstack([factors[factors[:, 2] == 0, :2], np.column_stack([factors.ravel(), 0 * factors.ravel()])])
     parents = np.unique(np.vstack([np.zeros((1, 2), int), parents]), axis=0)
     values = batch.values
-    data = np.count_nonzero(~batch.treated), pull.astype(np.float32), precision.astype(np.float32)
+    data = int(np.sum(~batch.treated)), pull.astype(np.float32), precision.astype(np.float32)
     parent_values = dictionary.products(parents, values)
 
     log_chance = np.log(dictionary.column_chance(active))
@@ -59,7 +59,7 @@ def shortlist(
     odds = scan(parents, parent_values)
     singles = best(odds[:, :1] + rng.gumbel(size=odds[:, :1].shape), parents[:1], SINGLES)
     promise = odds[:, 0].max(0) + rng.gumbel(size=len(children))
-    promise -= 3 * (shapes.FAMILY[children % COUNT] != shapes.STEP)
+    promise -= 3 * (shapes.FAMILY[children % COUNT] != shapes.STEP)  # a step's main effect understates it as a parent
     strangers = np.r_[rng.integers(len(children), size=STRANGERS), np.flatnonzero(children % COUNT == shapes.STRAIGHT)]
     more = np.union1d(_varied(promise, children // COUNT, STRANGERS), strangers)
     parents = np.vstack([parents[1:], pairs := np.column_stack([children[more], 0 * more])])
@@ -100,7 +100,11 @@ def _variants(dictionary: Dictionary, active: np.ndarray, rng: np.random.Generat
     column, shape = np.divmod(altered[rows, place], COUNT)
     move = rng.choice(5, len(rows), p=[0.6, 0.08, 0.07, 0.17, 0.08])
     near = shapes.neighbour(shape, rng)
-    changed = [dictionary.factor(column, near), dictionary.factor(column, np.full(len(rows), shapes.STRAIGHT)), 0]
+    changed = [
+        dictionary.factor(column, near),
+        dictionary.factor(column, np.full(len(rows), shapes.STRAIGHT)),
+        0 * rows,
+    ]
     altered[rows, place] = np.select([move == 0, move == 1, move == 2], changed, altered[rows, place])
     altered[move == 3, 0] = rng.integers(len(ROLES), size=np.sum(move == 3))
     altered[move == 4, 3] = rng.permutation(active[term[picked], place])[move == 4]

@@ -1,0 +1,96 @@
+"""The default model's maths against brute force."""
+
+from collections import Counter
+from itertools import combinations, product
+from math import factorial
+
+import numpy as np
+import pytest
+from scipy.stats import multivariate_normal
+
+from engine.data.audience import Audience
+from engine.models.base import Labels
+from engine.models.bayes import sampler, shapes
+from engine.models.bayes.basis import BLOCKS, FREE
+from engine.models.bayes.inputs import Inputs
+from engine.models.bayes.link import find_link
+from engine.models.bayes.noise import learn_noise
+from engine.models.bayes.shrinkage import Shrinkage
+from engine.models.bayes.terms import Dictionary, Prior
+
+
+def prepared(x, outcome, treated=None):
+    rows = np.arange(len(x))
+    labels = Labels(rows, rows % 2 == 0 if treated is None else treated, np.full(len(x), 0.5), outcome, 0 * rows)
+    inputs = Inputs(Audience.from_arrays(x), labels)
+    return inputs, inputs.batch(labels)
+
+
+def test_the_sampler_visits_each_model_as_often_as_enumeration_says():
+    rng = np.random.default_rng(0)
+    inputs, _ = prepared(rng.normal(size=(30, 2)), rng.normal(size=30))
+    line = shapes.STRAIGHT
+    terms = np.array([[0, line, 0, 0], [1, line, 0, 0], [1, shapes.COUNT + line, 0, 0]])
+    prior, x = Prior(Dictionary(inputs), terms), rng.normal(size=(30, 3)) + rng.normal(size=(30, 1))
+    y = x @ [0.45, 0.45, 0.45]
+
+    exact = Counter()
+    for count in range(4):
+        for model, sizes in product(combinations(range(3), count), product(range(4), repeat=count)):
+            own, sizes = x[:, list(model)], list(sizes)
+            chance = multivariate_normal.pdf(y, cov=np.eye(30) + own * sampler.VARIANCES[sizes] @ own.T)
+            for place, (term, size) in enumerate(zip(model, sizes, strict=True)):
+                chance *= sampler.ANOTHER * np.exp(prior.log_chance(list(model[:place]))[term])
+                chance *= (sampler.SIZE_PRIOR[size] + sizes[:place].count(size)) / (sampler.SIZE_PRIOR.sum() + place)
+            exact[model] += chance * factorial(count)
+
+    walk = sampler.Sampler(x.T @ x, x.T @ y, np.ones(3), prior, [], [])
+    visits = Counter(tuple(sorted(walk.move(*dice).terms)) for dice in rng.random((20_000, 2)))
+    assert sum(chance > 0.05 * exact.total() for chance in exact.values()) > 2
+    for model, chance in exact.items():
+        assert visits[model] / 20_000 == pytest.approx(chance / exact.total(), abs=0.025)
+
+
+def test_the_chances_of_all_single_factor_terms_add_up():
+    x = np.column_stack([np.random.default_rng(0).normal(size=50), np.arange(50) % 2])
+    dictionary = Dictionary(prepared(x, x[:, 0])[0])
+    factors = np.unique(dictionary.factor(np.arange(2)[:, None], np.arange(1, shapes.COUNT)))
+    prior = Prior(dictionary, np.array([[role, factor, 0, 0] for role in range(4) for factor in factors]))
+    for present in [], [3, 900, 901]:
+        assert np.exp(prior.log_chance(present)).sum() == pytest.approx(0.6)  # the chance of having one factor
+
+
+def test_shrinkage_finds_the_variances_and_the_posterior_is_the_normal_one():
+    rng = np.random.default_rng(0)
+    group = np.repeat([FREE, BLOCKS, BLOCKS + 1], [1, 100, 100])
+    x = rng.normal(size=(len(group), 1000))
+    y = np.r_[0, rng.normal(0, 0.1, 100), np.zeros(100)] @ x + rng.normal(0, 0.5, 1000)
+    shrinkage, gram, none = Shrinkage(group, False), np.vstack([x, y]) @ np.vstack([x, y]).T, np.zeros(0)
+    for _ in range(30):
+        shrinkage.learn(gram, none, 1000)
+    assert shrinkage.noise == pytest.approx(0.25, rel=0.15)
+    assert shrinkage.prior[1:101].mean() == pytest.approx(0.01, rel=0.4)
+    assert shrinkage.prior[101:].mean() < 2e-4
+    dual = shrinkage.prior * (x @ np.linalg.solve(x.T * shrinkage.prior @ x + shrinkage.noise * np.eye(1000), y))
+    assert shrinkage.solve(gram, none)[0] == pytest.approx(dual, abs=1e-8)
+
+
+def test_noise_that_grows_with_a_feature_is_measured_and_even_noise_is_left_even():
+    rng = np.random.default_rng(0)
+    x, treated, expected = rng.normal(size=(20, 3000)), rng.random(3000) < 0.5, rng.normal(size=3000)
+    even = rng.normal(size=3000)
+    assert np.ptp(learn_noise(expected, treated, x, even).variance(expected, treated, x)) == 0
+    truth = 0.8 * x[4] + 0.6 * treated
+    learnt = learn_noise(expected, treated, x, even * np.exp(truth / 2)).variance(expected, treated, x)
+    assert (np.log(learnt) - truth).std() < 0.1
+
+
+def test_a_multiplying_offer_gives_a_curve_and_noise_gives_none():
+    rng = np.random.default_rng(0)
+    x, treated = rng.normal(size=(800, 6)), np.arange(800) >= 400
+    mean = np.exp(0.25 * x.sum(1)) * (1 + treated)
+    inputs, batch = prepared(x, mean + rng.normal(0, 0.2, 800), treated)
+    slope = find_link(batch, np.ones(800), -inputs.centre / inputs.scale).tangent(batch.blocks)[0]
+    assert np.median(slope[1] / slope[0]) == pytest.approx(2, rel=0.1)
+    assert np.corrcoef(np.log(slope[0]), x.sum(1))[0, 1] > 0.98
+    assert find_link(prepared(rng.normal(size=(300, 90)), rng.normal(size=300))[1], np.ones(300), -np.inf) is None
