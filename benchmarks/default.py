@@ -18,7 +18,7 @@ from engine.benchmark.simulations import SIMULATIONS
 from engine.benchmark.summary import interval
 
 CAUSALML = "s-learner", "t-learner", "x-learner", "r-learner", "dr-learner", "uplift-tree"
-SEEDS = {"labels": 5, "ihdp": 10, "design": 20, "hard": 5, "trials": 6, "journey": 30}
+SEEDS = {"labels": 5, "ihdp": 10, "design": 50, "roomy": 15, "hard": 5, "trials": 6, "journey": 30}
 Table = Iterator[list[str]]
 
 
@@ -41,7 +41,10 @@ def curves(name: str) -> dict[str, pd.DataFrame]:
 
 
 def shares(ours: pd.DataFrame, theirs: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
-    """Labels for equal PEHE, as a share: as measured, then with the seeds resampled 400 times."""
+    """Labels for equal PEHE, as a share: as measured, then with the seeds resampled 400 times.
+
+    A share below the smallest budget measured counts as that budget, for the curve is not known further down.
+    """
     seeds = ours["seed"].nunique()
     found = []
     for picked in [np.arange(seeds), *rng.integers(seeds, size=(400, seeds))]:
@@ -49,7 +52,7 @@ def shares(ours: pd.DataFrame, theirs: pd.DataFrame, rng: np.random.Generator) -
             frame["pehe"].iloc[np.arange(len(frame)).reshape(seeds, -1)[picked].ravel()] for frame in (ours, theirs)
         )
         found.append(effective_sample_size(*pair, labels=ours.index.max()))
-    return np.array(found)
+    return np.maximum(found, ours.index.min() / ours.index.max())
 
 
 def labels() -> Table:
@@ -73,12 +76,12 @@ def labels() -> Table:
     draw_curves({"Nine simulations": pooled, "IHDP": every["ihdp"]}, picture)
 
 
-def design(suffix: str = "") -> Table:
+def design(suffix: str = "", seeds: int = SEEDS["design"]) -> Table:
     """`optimal` with no audit sample against `random`, both with `bayes` and 400 labels."""
     yield ["World", "PEHE, `optimal` / `random`", "90% intervals cover: `optimal`", "`random`"]
     ratios, covers = [], []
     for name in SIMULATIONS:
-        pair = [runs(name + suffix, "bayes", way, [400], SEEDS["design"]) for way in ("optimal", "random")]
+        pair = [runs(name + suffix, "bayes", way, [400], seeds) for way in ("optimal", "random")]
         ratios.append(pair[0]["pehe"].to_numpy() / pair[1]["pehe"].to_numpy())
         covers.append([frame["cover"].to_numpy() for frame in pair])
         yield [name, shown(geometric(ratios[-1])), *(f"{cover.mean():.0%}" for cover in covers[-1])]
@@ -88,7 +91,7 @@ def design(suffix: str = "") -> Table:
 
 def roomy() -> Table:
     """The same, choosing from 8,000 customers instead of 1,000."""
-    return design("+")
+    return design("+", SEEDS["roomy"])
 
 
 def hard() -> Table:

@@ -1,6 +1,7 @@
 """Time the default on a quiet machine: python -m benchmarks.default_speed [--scale 0.1]"""
 
 import argparse
+import warnings
 from functools import partial
 
 import numpy as np
@@ -41,6 +42,7 @@ def against_forest(scale: float) -> None:
 
     from benchmarks.peers import causal_forest
 
+    warnings.simplefilter("ignore", FutureWarning)  # EconML's, about scikit-learn
     data = load("hillstrom-women", 0)
     for budget in 2000, 8000:
         labels = Experiment(data, partial(fit_model, "bayes"), 0).rounds("random", round(budget * scale), 1).labels
