@@ -1,6 +1,6 @@
 """A benchmark grid on one worker and on two, and the quick look. Run it on an otherwise idle machine.
 
-python benchmarks/grid_speed.py [--seeds 12]
+python -m benchmarks.grid_speed [--seeds 20]
 """
 
 import argparse
@@ -26,7 +26,7 @@ def seconds(arguments: str) -> float:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=12)
+    parser.add_argument("--seeds", type=int, default=20)
     grid = f"{GRID} --seeds {parser.parse_args().seeds}"
     one, two = (seconds(f"{grid} --workers {workers}") for workers in (1, 2))
     print(f"One worker {one:.1f} s, two {two:.1f} s: {one / two:.2f} times as fast (target 1.7)")

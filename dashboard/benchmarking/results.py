@@ -36,13 +36,9 @@ def show(benchmark: Benchmark) -> None:
 
     curves = tables.named(board[(board["data"] == data) & (board["measure"] == measure)])
     percent = measure in tables.SHARES
-    several = curves["budget"].nunique() > 1
-    columns = st.columns(1 + several)
-    with columns[0]:
-        ui.chart(charts.leaderboard(ranked, name, percent), f"{name} of each method, best first")
-    if several:
-        with columns[1]:
-            ui.chart(charts.learning_curves(curves, ranked["method"], name, percent), f"{name} by customers tested")
+    ui.chart(charts.leaderboard(ranked, name, percent), f"{name} of each method, best first")
+    if curves["budget"].nunique() > 1:
+        ui.chart(charts.learning_curves(curves, ranked["method"], name, percent), f"{name} by customers tested")
     _table(tables.leaderboard(pd.concat([ranked, here.drop(ranked.index)])))
 
     if measure in summary.MEASURES and len(ranked) > 1:

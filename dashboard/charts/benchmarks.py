@@ -12,7 +12,7 @@ LINES = {"circle": MEASURED, "square": "#cc79a7", "diamond": NEUTRAL, "triangle-
 
 
 def leaderboard(rows: pd.DataFrame, measure: str, percent: bool) -> go.Figure:
-    chart, methods = figure(measure, "", max(300, 90 + 28 * len(rows))), rows["method"].map(label)
+    chart, methods = figure(measure, "", 120 + 28 * len(rows)), rows["method"].map(label)
     chart.add_scatter(
         x=rows["value"],
         y=methods,
@@ -35,7 +35,7 @@ def leaderboard(rows: pd.DataFrame, measure: str, percent: bool) -> go.Figure:
 def learning_curves(rows: pd.DataFrame, best_first: Sequence[str], measure: str, percent: bool) -> go.Figure:
     """The best few methods only: more lines cannot be told apart."""
     title = "Customers tested" + (f" (the {len(LINES)} best methods)" if len(best_first) > len(LINES) else "")
-    chart = figure(title, measure, max(300, 90 + 28 * len(best_first)))
+    chart = figure(title, measure)
     for method, (symbol, colour) in zip(best_first, LINES.items(), strict=False):
         curve = rows[rows["method"] == method].sort_values("labels")
         chart.add_scatter(

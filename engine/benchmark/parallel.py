@@ -4,11 +4,13 @@ from collections.abc import Generator, Iterator
 from concurrent.futures.process import BrokenProcessPool
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
+from joblib.externals.loky import process_executor
 
 from engine.benchmark.grid import Cell
 from engine.benchmark.tasks import Result, Task, compute
 
 MAX_WORKERS = 8  # by default; each may hold torch and a copy of the data
+GROWTH = 2 * 10**9  # bytes a worker may gain before it is replaced
 DIED = {"error": "Its process died, most likely for lack of memory. Try fewer workers or a smaller budget."}
 
 Results = dict[Cell, Result]
@@ -48,4 +50,10 @@ def _processes(tasks: list[Task], workers: int) -> Iterator[Results]:
     with parallel_config("loky", inner_max_num_threads=1):
         # Shared memory would write customers' data to a temporary folder, and make it read-only.
         pool = Parallel(workers, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-    return pool(delayed(compute)(task) for task in tasks)
+    return pool(delayed(_compute)(task) for task in tasks)
+
+
+def _compute(task: Task) -> Results:
+    # joblib restarts a worker that grows by 300 MB after its first task. Loading torch does that, time after time.
+    process_executor._MAX_MEMORY_LEAK_SIZE = GROWTH
+    return compute(task)

@@ -24,7 +24,7 @@ VERSION = 1  # of the protocols and measures; raise it when results change
 COLUMNS = ["labels", "up20", "up40", "qini", "pehe", "seconds", "parts", "error"]
 START_UP = 5  # seconds for workers to load their libraries
 # Seconds for a unit of `_work` until this machine has been timed; other models get GUESS.
-PACE, GUESS = {"bayes": 0.5, "bart": 25, "cevae": 10}, 0.7
+PACE, GUESS = {"bayes": 0.4, "bart": 25, "cevae": 5, "umgnet-ngcf": 5}, 1
 
 
 class Benchmark:

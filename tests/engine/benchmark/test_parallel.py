@@ -2,6 +2,8 @@
 
 import os
 import socket
+import sys
+import time
 
 import pandas as pd
 import psutil
@@ -50,6 +52,18 @@ def test_workers_have_one_thread_each_and_one_that_dies_fails_only_its_cell(monk
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "4")
     found = errors(run_tasks(tasks_of_which_one_kills_its_process(), 2))
     assert found == {0: "", 1: "Its process died", 2: "", 3: ""}
+
+
+def test_a_worker_that_loads_a_large_library_is_not_restarted():
+    def world(seed):
+        if seed > 1 and not hasattr(sys, "library"):
+            sys.library = b"x" * 350_000_000
+            time.sleep(1.1)  # joblib looks at most once a second
+        time.sleep(0.1)
+        raise InputError(str(os.getpid()))
+
+    cells = Grid(["any"], ["bayes"], budgets=[40], seeds=10).cells()
+    assert len(set(errors(run_tasks([Task([cell], world) for cell in cells], 2)).values())) <= 2
 
 
 def test_two_workers_give_the_results_of_one(workspace, local):
