@@ -31,7 +31,7 @@ from engine.models import MODELS, fit_model
 from engine.models.base import Labels
 from engine.models.scores import score
 
-PATIENCE = 100  # seconds for one model
+PATIENCE = 30  # seconds for one model
 Rows = Iterator[tuple[str, str]]
 
 
@@ -68,7 +68,8 @@ def write_results(folder: Path, customers: int) -> None:
 
 
 def commands(folder: Path, customers: int) -> Rows:
-    new = f"new shop --customers customers.csv --orders orders.csv --start 2025-12-01 --budget {4 * batch_size(customers)}"
+    new = "new shop --customers customers.csv --orders orders.csv --start 2025-12-01"
+    new += f" --budget {4 * batch_size(customers)}"
     yield "`liftplan --help`", liftplan(folder, "--help")
     yield "Customer and order files to a batch (`new`, `next`)", liftplan(folder, new, "next shop --send 1.csv")
     yield (

@@ -34,7 +34,7 @@ def money_form(campaign: Campaign, binary: bool, revenue: bool, with_cap: bool =
         value = st.session_state[key]
         shown[name] = None if value is None else value / scale
         with ui.errors():
-            campaign.keep(money=asdict(Money(**shown)))
+            campaign.set_money(**shown)
 
     row = st.container(horizontal=True, vertical_alignment="bottom")
     for name, label, help, scale in fields:

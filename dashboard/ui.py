@@ -43,8 +43,9 @@ def go(page: str) -> NoReturn:
 
 
 def next_step(page: str, label: str, primary: bool = True) -> None:
-    kind = "primary" if primary else "secondary"
-    if st.button(label, type=kind, icon=":material/arrow_forward:", icon_position="right"):
+    if st.button(
+        label, type="primary" if primary else "secondary", icon=":material/arrow_forward:", icon_position="right"
+    ):
         go(page)
 
 

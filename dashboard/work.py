@@ -14,14 +14,14 @@ from engine.store.jobs import Job
 MOMENT = 1.2  # seconds; work that ends sooner is not worth a progress bar
 
 
-def start(campaign: Campaign | None, key: str, title: str, target: str, **arguments: Any) -> Job:
+def start(campaign: Campaign | None, key: str, title: str, target: str, **arguments: Any) -> None:
     """Have a worker call `target` ("module:function") with the campaign, or the workspace for a benchmark."""
-    return jobs.submit(ui.workspace(), campaign and campaign.id, key, title, target, **arguments)
+    jobs.submit(ui.workspace(), _id(campaign), key, title, target, **arguments)
 
 
 def follow(campaign: Campaign | None, key: str, block: bool = True) -> Job | None:
     """The latest job with this key. While it runs, shows its progress and, if `block`, ends the page there."""
-    job, deadline = jobs.latest(ui.workspace(), campaign and campaign.id, key), time.time() + MOMENT * block
+    job, deadline = jobs.latest(ui.workspace(), _id(campaign), key), time.time() + MOMENT * block
     while job and job.active and time.time() < deadline:
         time.sleep(0.02)
         job = jobs.get(ui.workspace(), job.id)
@@ -37,7 +37,7 @@ def follow(campaign: Campaign | None, key: str, block: bool = True) -> Job | Non
 
 
 def forget(campaign: Campaign | None, key: str) -> None:
-    jobs.forget(ui.workspace(), campaign and campaign.id, key)
+    jobs.forget(ui.workspace(), _id(campaign), key)
 
 
 def result(campaign: Campaign, key: str, title: str, target: str, **arguments: Any) -> Any:
@@ -62,6 +62,10 @@ def computed(campaign: Campaign, title: str, verb: str, *arguments: Any) -> Any:
         forget(campaign, key)
     result(campaign, key, title, "engine.work.worker:prepare", verb=verb, arguments=arguments)
     return computed(campaign, title, verb, *arguments)
+
+
+def _id(campaign: Campaign | None) -> int | None:
+    return campaign.id if campaign else None
 
 
 @st.fragment(run_every=0.4)

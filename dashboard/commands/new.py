@@ -1,6 +1,7 @@
 """Create a campaign from a customer file, an order export or a past campaign, or refresh its customers."""
 
 import argparse
+from contextlib import nullcontext
 from pathlib import Path
 
 from dashboard.commands.mapping import add_file_options, describe_file, naming_options, print_findings
@@ -44,8 +45,10 @@ def run(args: argparse.Namespace) -> None:
         campaign.settings.changed(**settings)
     else:
         campaign = Campaign.create(args.workspace, args.campaign, **settings)
+    # A refusal of the settings or lists must not leave the customers refreshed; a new campaign is simply deleted.
+    together = campaign.workspace.write() if args.refresh and (settings or args.exclude) else nullcontext()
     try:
-        with naming_options():
+        with naming_options(), together:
             report = intake.load(campaign, **files, **options)
             campaign.configure(**settings)  # loading cuts a budget to fit; one that was asked for is refused instead
             for path in args.exclude:

@@ -48,7 +48,7 @@ def committed(this: Round) -> None:
             st.session_state.setdefault(key, sent)
             day = st.date_input("Sent on", None, help=hint, width=180, key=key)
             if day != sent:
-                campaign.mark_sent(this.number, day and day.isoformat())
+                campaign.mark_sent(this.number, day.isoformat() if day else None)
                 st.rerun()
             if not this.sent and this.pending == this.size:
                 with st.popover("Cancel this batch"):

@@ -52,8 +52,8 @@ def card(campaign: Campaign) -> None:
             open_campaign(campaign)
         if st.button("History", key=f"history {campaign.id}", type="tertiary"):
             show_history(campaign)
-        file = {"file_name": f"campaign-{campaign.id}.liftplan", "mime": "application/octet-stream"}
-        st.download_button("Export", campaign.export, key=f"export {campaign.id}", type="tertiary", **file)
+        file = f"campaign-{campaign.id}.liftplan"
+        st.download_button("Export", campaign.export, file, "application/octet-stream", key=file, type="tertiary")
         if st.button("Delete", key=f"delete {campaign.id}", type="tertiary"):
             confirm_delete(campaign)
 

@@ -43,7 +43,8 @@ def submit(workspace: Workspace, campaign: int | None, key: str, title: str, tar
             raise InputError("Too much work is already waiting. Try again when some of it has finished.")
         db.execute(f"DELETE FROM jobs WHERE NOT {ACTIVE} AND id < (SELECT max(id) FROM jobs) - ?", [KEPT])
         row = {"campaign": campaign, "key": key, "title": title, "who": workspace.user, "target": target}
-        db["jobs"].insert(row | {"arguments": json.dumps(arguments), "state": "waiting", "heartbeat": time.time()})
+        row |= {"arguments": json.dumps(arguments), "state": "waiting"}
+        db.table("jobs").insert(row | {"heartbeat": time.time()})
         return _select(workspace, "id = last_insert_rowid()")[0]
 
 

@@ -24,7 +24,7 @@ def kill_worker(pid: int) -> None:
         os.killpg(pid, signal.SIGKILL)
 
 
-def run(order: dict[str, Any], send: Callable[..., None]) -> None:
+def run(order: dict[str, Any], send: Callable[..., object]) -> None:
     from engine.campaign import Campaign
     from engine.store.workspace import Workspace
 
