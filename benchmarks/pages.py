@@ -15,7 +15,7 @@ from engine import Campaign
 from tests.support import Server, chromium, new_page, settle, visit
 
 PAGES = ("Campaigns", "Data", "Plan", "Batch", "Results", "Target", "Benchmarks")
-REPEATS = 5
+REPEATS = 3
 # From the next click or key until the script has run and every chart has been drawn.
 STOPWATCH = """() => { window.taken = new Promise(done => {
     let start, ran = false;
@@ -23,20 +23,21 @@ STOPWATCH = """() => { window.taken = new Promise(done => {
     const app = document.querySelector('[data-test-script-state]');
     new MutationObserver(() => ran = true).observe(app, {attributeFilter: ['data-test-script-state']});
     const look = () => {
-        const charts = [...document.querySelectorAll('[data-testid=stPlotlyChart]')];
+        const charts = [...document.querySelectorAll('[data-testid=stPlotlyChart]')].filter(c => c.offsetParent);
         const ready = start && ran && app.dataset.testScriptState == 'notRunning'
             && !document.querySelector('[data-testid=stProgress], [data-testid=stSkeleton], [data-stale=true]')
             && charts.every(chart => chart.querySelector('.main-svg .xaxislayer-above'));
         ready ? done((performance.now() - start) / 1000) : requestAnimationFrame(look);
     };
     look();
+    setTimeout(() => done(NaN), 8000);
 }) }"""
 
 
 def measure(browser, workspace: Path) -> dict[str, str]:
     campaign, page, received, rows = Campaign.open(workspace, "shop"), new_page(browser), [0], {}
     campaign.configure(strategy="umgnet")
-    page.set_default_timeout(600_000)
+    page.set_default_timeout(45_000)
     page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: received.append(len(frame))))
 
     def seconds(act: Callable[[], object]) -> float:
@@ -44,6 +45,7 @@ def measure(browser, workspace: Path) -> dict[str, str]:
         act()
         taken = page.evaluate("window.taken")
         settle(page)
+        print(f"{taken:.2f}", end=" ", file=sys.stderr, flush=True)
         return taken
 
     start = time.perf_counter()
@@ -63,7 +65,7 @@ def measure(browser, workspace: Path) -> dict[str, str]:
             rows[f"Open {name}"] = f"{statistics.median(lap[name] for lap in laps):.2f} s, {sent[name] / 1e3:.0f} kB"
 
         def nudge(label: str, key: str) -> str:
-            control = page.get_by_label(label, exact=True).first
+            control = page.get_by_role("spinbutton" if key == "Enter" else "slider", name=label)
             times = []
             for step in range(REPEATS):
                 if key == "Enter":
@@ -73,7 +75,9 @@ def measure(browser, workspace: Path) -> dict[str, str]:
 
         visit(page, "Target")
         rows["Move a cost"] = nudge("Cost per contact", "Enter")
-        rows["Move the cut-off"] = nudge("Share of customers to target", "ArrowLeft")
+        page.get_by_role("slider", name="Share of customers to target").press("Home")
+        settle(page)
+        rows["Move the cut-off"] = nudge("Share of customers to target", "PageUp")
         visit(page, "Batch")
         page.get_by_text("Change whom to favour").click()
         rows["Move a UMGNet-AL weight"] = nudge("Buys widely", "ArrowRight")

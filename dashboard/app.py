@@ -1,15 +1,16 @@
-"""The dashboard's entry: navigation and the campaign picker."""
+"""The dashboard's entry: navigation and the campaign picker.
+
+The engine is imported late, so that it loads while the browser fetches its scripts.
+"""
 
 from pathlib import Path
 
 import streamlit as st
 from starlette.middleware import Middleware
 
-from dashboard import ui
 from dashboard.serving import is_demo, oidc
 from dashboard.serving.access import Gate
 from dashboard.serving.lifetime import lifespan, on_script_error
-from engine.store import campaigns
 
 STATIC = Path(__file__).parent / "static"
 STEPS = {"data": "table", "plan": "tune", "batch": "group", "results": "monitoring", "target": "target"}
@@ -21,6 +22,9 @@ def page(name: str, icon: str) -> st.Page:
 
 def pick_campaign() -> None:
     """The choice is kept in the address too, so that it survives a reload."""
+    from dashboard import ui
+    from engine.store import campaigns
+
     names = {id: name for name, id in campaigns.names(ui.workspace()).items()}
     linked = next((id for id in names if str(id) == st.query_params.get("campaign")), None)
     if st.session_state.get("campaign") not in names:
@@ -39,6 +43,8 @@ def pick_campaign() -> None:
 
 
 def main() -> None:
+    from dashboard import ui
+
     st.set_page_config(page_icon=str(STATIC / "icon.svg"), layout="wide", initial_sidebar_state=240)
     st.logo(str(STATIC / "logo.svg"), size="large", icon_image=str(STATIC / "icon.svg"))
     current = st.navigation(

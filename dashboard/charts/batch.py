@@ -1,4 +1,4 @@
-"""Where a batch lies in the audience, and why it was chosen."""
+"""Where a batch lies in the audience."""
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -9,7 +9,7 @@ from dashboard.charts.style import FORECAST, HOLDOUT, MEASURED, NEUTRAL, OFFER, 
 def audience_map(points: pd.DataFrame) -> go.Figure:
     chart = figure("Main way customers differ", "Second way they differ", height=380)
     looks = {
-        "audience": ("All customers", {"color": faint(NEUTRAL, 0.3), "size": 5}),
+        "audience": ("All customers", {"color": faint(NEUTRAL, 0.22), "size": 12}),
         "offer": ("Offer", {"color": faint(OFFER, 0.85), "size": 5}),
         "hold-out": ("Hold-out", {"color": faint(HOLDOUT, 0.85), "size": 5, "symbol": "diamond"}),
     }
@@ -39,11 +39,3 @@ def arm_balance(clusters: pd.DataFrame) -> go.Figure:
     chart.add_bar(x=names, y=clusters["treated"], name="Offer", marker_color=OFFER)
     chart.add_bar(x=names, y=clusters["batch"] - clusters["treated"], name="Hold-out", marker_color=HOLDOUT)
     return chart.update_layout(hovermode="x unified").update_xaxes(type="category", showticklabels=False)
-
-
-def criteria(parts: pd.Series) -> go.Figure:
-    chart = figure("Share of the chosen customers' score", "", height=260)
-    shares = parts / (parts.sum() or 1)
-    chart.add_bar(x=shares, y=shares.index, orientation="h", marker_color=MEASURED, texttemplate="%{x:.0%}")
-    chart.update_traces(hoverinfo="skip", textposition="outside").update_xaxes(tickformat=".0%", range=[0, 1.19])
-    return chart.update_yaxes(autorange="reversed")

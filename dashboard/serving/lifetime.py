@@ -8,12 +8,12 @@ import threading
 import webbrowser
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
+from importlib import import_module
 from pathlib import Path
 
 import streamlit as st
 from streamlit import config
 
-from dashboard import ui
 from dashboard.serving import access, demo, is_demo, oidc, workspace_path
 from engine.errors import InputError, StorageError
 from engine.store.workspace import Workspace
@@ -33,6 +33,7 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
             print(f"liftplan: {error}", file=sys.stderr, flush=True)
             stack.close()
             os._exit(1)  # any exception from here would reach the terminal as a traceback
+        threading.Thread(target=import_module, args=["engine.play"], daemon=True).start()
         _announce()
         yield
 
@@ -65,6 +66,8 @@ def _announce() -> None:
 
 
 def on_script_error(error: Exception) -> bool:
+    from dashboard import ui
+
     refusal = isinstance(error, InputError | StorageError)
     st.error(ui.text(error if refusal else log_fault(demo.running.folder if demo.running else workspace_path(), error)))
     return True

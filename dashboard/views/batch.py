@@ -8,7 +8,7 @@ import streamlit as st
 from dashboard import controls, example, ui, work
 from dashboard.charts import batch as charts
 from dashboard.downloads import list_downloads
-from dashboard.formats import count
+from dashboard.formats import count, percent
 from engine.store.campaigns import Round
 
 st.title("Batch")
@@ -84,10 +84,13 @@ with left:
     st.subheader("Where the batch lies")
     ui.chart(charts.audience_map(seen["map"]), "The batch among all customers; similar customers lie close together")
     st.subheader("Why they were chosen")
-    parts = pd.Series({controls.CRITERIA[name][0]: part for name, part in seen["criteria"].items()})
-    if len(parts):
-        ui.chart(charts.criteria(parts), "Each criterion's part of the score")
-    st.caption(f"{count(seen['audit'])} were drawn at random as the audit sample, which speaks for all your customers.")
+    total = sum(seen["criteria"].values()) or 1
+    parts = {controls.CRITERIA[name][0]: percent(part / total) for name, part in seen["criteria"].items()}
+    st.markdown(f"**{count(seen['audit'])}** are the audit sample: drawn at random, they speak for all your customers.")
+    if others := seen["size"] - seen["audit"]:
+        st.markdown(f"The other **{count(others)}** " + ("scored highest. Their score is:" if parts else "are random."))
+    for column, (label, share) in zip(st.columns(3), parts.items(), strict=False):
+        column.metric(label, share)
 with right:
     st.subheader(f"It covers {(seen['coverage']['batch'] > 0).sum()} of {count(len(seen['coverage']), 'group')}")
     ui.chart(charts.coverage(seen["coverage"]), "Each group's share of the batch against its share of all customers")

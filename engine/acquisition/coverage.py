@@ -5,7 +5,7 @@ import pandas as pd
 
 from engine.acquisition.clusters import Clusters
 
-MAP_POINTS = 2500
+MAP_POINTS = 400  # a browser takes about a fifth of a millisecond to draw each
 
 
 def cluster_coverage(clusters: Clusters, batch: pd.DataFrame, tested: np.ndarray) -> pd.DataFrame:
