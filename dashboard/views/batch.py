@@ -17,7 +17,9 @@ if example.follow(campaign):
     ui.go("results")
 now = campaign.now()
 rounds = {r.number: r for r in now.stored.rounds if r.kind == "test"}
-choices = [*rounds, *([now.next_number] if now.next_size else [])]
+choices = [*rounds, *([now.next_number] if now.next_size and now.results < now.customers else [])]
+if not choices:
+    ui.empty("Every customer already has a result, so nobody is left to test.", "results", "See the results")
 waiting = [number for number, r in rounds.items() if r.pending == r.size]
 number = waiting[-1] if waiting else choices[-1]
 if len(choices) > 1:

@@ -26,7 +26,7 @@ def standing(now: Snapshot) -> tuple[str, str]:
         return f"Waiting for {count(pending, 'result')}", "results"
     if now.results and (not now.next_size or now.results == now.customers):
         return f"Finished, with {count(now.results, 'result')}", "target"
-    return f"Ready for round {now.next_number} of {now.stored.settings.rounds}", "batch"
+    return f"Ready for its next batch, with {count(now.rounds_left, 'round')} to go", "batch"
 
 
 @st.dialog("Delete this campaign?")

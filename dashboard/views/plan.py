@@ -26,7 +26,10 @@ summary = (
     f"Test **{count(settings.budget)}** of your {count(now.customers, 'customer')} "
     f"({percent(settings.budget / now.customers)}) in **{count(settings.rounds, 'round')}**."
 )
-if now.next_size:
+if now.results == now.customers:
+    st.markdown("Every customer already has a result. To test more, add customers on the Data page.")
+    ui.next_step("results", "See the results")
+elif now.next_size:
     st.markdown(f"{summary} The next batch has {count(now.next_size, 'customer')}; about half get the offer.")
     ui.next_step("batch", "See the next batch")
 else:
