@@ -20,6 +20,8 @@ def get(workspace: Workspace, key: str) -> Any:
     """The value, or None if it is missing or damaged."""
     with workspace.read() as db:
         row = db.execute("SELECT used, value FROM cache WHERE key = ?", [key]).fetchone()
+    if row is None:
+        return None
     try:
         value = unpack(row[1])
     except Exception:  # whatever is wrong with it, the remedy is to compute it again

@@ -1,8 +1,10 @@
 """Campaigns' rows: settings, the names of their tables, notes and history."""
 
 import json
+import os
 import shutil
 import uuid
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -97,8 +99,12 @@ def update(workspace: Workspace, campaign: int, **parts: dict[str, Any]) -> None
         merged = {part: json.loads(row[part]) | entries for part, entries in parts.items()}
         db.table("campaigns").update(campaign, {part: json.dumps(value) for part, value in merged.items()})
     if "tables" in merged:
-        in_use = {*json.loads(row["tables"]).values(), *merged["tables"].values()}
-        for path in leftovers(workspace.path / "campaigns" / row["folder"], in_use):
+        # An outer transaction may yet be rolled back, so a replaced table's grace starts now.
+        folder = workspace.path / "campaigns" / row["folder"]
+        for name in set(json.loads(row["tables"]).values()) - set(merged["tables"].values()):
+            with suppress(FileNotFoundError):
+                os.utime(folder / name)
+        for path in leftovers(folder, merged["tables"].values()):
             path.unlink(missing_ok=True)
 
 

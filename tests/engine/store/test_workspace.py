@@ -1,3 +1,4 @@
+import os
 import resource
 import shutil
 import signal
@@ -136,6 +137,27 @@ def test_a_full_disk_gives_a_message_and_loses_nothing(played, shop):
             change()
         assert played.ledger().equals(before)
     assert played.commit(batch) == 2
+
+
+def test_old_tables_outlive_a_change_that_is_rolled_back_and_go_a_day_after_one_that_is_not(campaign, shop):
+    folder = campaign.now().stored.folder
+
+    def files_a_day_later():
+        return {os.utime(path, (0, 0)) or path.name for path in folder.iterdir()}
+
+    def replace_the_audience():
+        campaign.set_audience(Audience.from_frames(shop.customers.head(700), "customer_id"))
+        campaign.keep(note=1)
+
+    first = files_a_day_later()
+    with pytest.raises(InputError), campaign.workspace.write():
+        replace_the_audience()
+        campaign.configure(budget=10**6)
+    assert first < files_a_day_later() and campaign.now().customers == 1500
+    replace_the_audience()
+    files_a_day_later()
+    campaign.keep(note=2)
+    assert files_a_day_later() == set(campaign.now().stored.tables.values())
 
 
 def test_an_export_imports_whole_elsewhere(played, tmp_path):
