@@ -10,7 +10,6 @@ import pandas as pd
 from engine import edits, lists
 from engine.data.audience import Audience
 from engine.errors import InputError
-from engine.evaluation.money import Money
 from engine.evaluation.result import Evaluation
 from engine.pipeline import Pipeline
 from engine.recording import Changes, find_changes
@@ -163,8 +162,7 @@ class Campaign:
 
     def set_money(self, **amounts: float | None) -> None:
         """Change some of margin, contact_cost, discount, voucher and cap, which the verdict weighs."""
-        with self.workspace.write():
-            self.keep(money=asdict(Money(**self.notes.get("money", {}) | amounts)))
+        edits.set_money(self.now(), amounts)
 
     def evaluate(self) -> Evaluation:
         return self._pipeline().evaluation()

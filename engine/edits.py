@@ -12,15 +12,15 @@ import pandas as pd
 
 from engine import lists
 from engine.data.audience import Audience
-from engine.data.matching import listed
 from engine.data.outcomes import read_past
 from engine.data.refresh import refresh
 from engine.errors import InputError, NotComputed
+from engine.evaluation.money import Money
 from engine.models.base import Labels
 from engine.pipeline import Pipeline
 from engine.recording import Changes, find_changes
 from engine.settings import Settings
-from engine.snapshot import Snapshot
+from engine.snapshot import Snapshot, excluded
 from engine.store import campaigns, ledger
 from engine.store.audiences import save_audience
 from engine.store.files import save_table
@@ -73,16 +73,37 @@ def configure(before: Snapshot, wanted: dict[str, Any]) -> None:
             raise InputError(f"The plan cannot be less than what is done: {sum(tests):,} tested, {len(tests)} rounds.")
         if new.budget != old.budget and now.has_audience:
             _within(new, now.customers, asked=True)
-        if different := {name: value for name, value in asdict(new).items() if value != getattr(old, name)}:
-            campaigns.update(now.workspace, now.stored.id, settings=different)
-            words = (f"{name.replace('_', ' ')} to {value or 'its default'}" for name, value in different.items())
-            log(f"Set {', '.join(words)}")
+        campaigns.update(now.workspace, now.stored.id, settings=asdict(new))
+        _log_changes(log, asdict(old), asdict(new))
+
+
+def set_money(before: Snapshot, amounts: dict[str, float | None]) -> None:
+    with changing(before) as (now, log):
+        old = asdict(now.money)
+        if unknown := amounts.keys() - old:
+            raise InputError(f"There is no amount called '{unknown.pop()}'. Choose from: {', '.join(old)}.")
+        checked = asdict(Money(**old | amounts))
+        new = {name: None if amount is None else float(amount) for name, amount in checked.items()}
+        campaigns.update(now.workspace, now.stored.id, notes={"money": new})
+        _log_changes(log, old, new)
+
+
+def _log_changes(log: Callable[..., None], old: dict[str, Any], new: dict[str, Any]) -> None:
+    different = {
+        name: "its default" if value in (None, {}) else value for name, value in new.items() if value != old[name]
+    }
+    if different:
+        log("Set " + ", ".join(f"{name.replace('_', ' ')} to {value}" for name, value in different.items()))
 
 
 def set_audience(before: Snapshot, audience: Audience) -> None:
     # Until someone is in the ledger nothing depends on the old rows, so a wrong file can simply be replaced.
     if before.stored.rounds:
         audience = refresh(before.audience, audience, before.tested["row"].to_numpy())
+    try:
+        excluded(audience, before.table("exclusions"))
+    except InputError as error:
+        raise InputError(f"This campaign's do-not-contact list could no longer be applied. {error}") from error
     tables = save_audience(before.stored.folder, audience)
     with changing(before) as (now, log):
         if _arms(now) != _arms(before) or (before.stored.rounds and now.audience_files != before.audience_files):
@@ -97,10 +118,13 @@ def _arms(now: Snapshot) -> list[str]:
 
 
 def exclude(before: Snapshot, values: Iterable[Any], column: str | None) -> int:
+    if isinstance(values, pd.DataFrame):
+        raise InputError("Give one column of ids or e-mails to exclude, not a whole table.")
     texts = pd.Series([values] if isinstance(values, str) else list(values)).dropna().convert_dtypes().astype(str)
-    matches = int(listed(before.audience, texts, column).sum())
+    entries = pd.DataFrame({"column": column or "", "value": texts})
+    matches = int(excluded(before.audience, entries).sum())
     with changing(before) as (now, log):
-        merged = pd.concat([now.table("exclusions"), pd.DataFrame({"column": column or "", "value": texts})])
+        merged = pd.concat([now.table("exclusions"), entries])
         table = save_table(now.stored.folder, merged.drop_duplicates())
         campaigns.update(now.workspace, now.stored.id, tables={"exclusions": table})
         log(f"Added {len(texts):,} entries to the do-not-contact list, matching {matches:,} customers")

@@ -17,7 +17,6 @@ from engine.acquisition.coverage import audience_map, cluster_coverage
 from engine.acquisition.rounds import plan_round
 from engine.data.audience import Audience
 from engine.errors import InputError, NotComputed
-from engine.evaluation.money import Money
 from engine.evaluation.power import typical_outcome
 from engine.evaluation.result import Evaluation
 from engine.models import MODELS, fit_model
@@ -26,8 +25,13 @@ from engine.models.scores import Scores, score
 from engine.snapshot import Snapshot
 from engine.store import cache
 from engine.store.audiences import MODEL_PARTS
+from engine.store.campaigns import Round
 
 PREVIEW = 200  # rows of a list that a page shows
+
+
+def _arms(rounds: list[Round]) -> list[tuple]:
+    return [(r.number, r.kind, r.arms_hash, r.representative, r.audience) for r in rounds]
 
 
 class Pipeline:
@@ -39,10 +43,11 @@ class Pipeline:
         data = [now.audience_files[part] for part in MODEL_PARTS], settings.seed
         labels = [(r.number, r.labels_hash) for r in now.experiments if r.pending < r.size]
         self._data_inputs = data
-        self._label_inputs = data, labels
+        self.label_inputs = data, labels
         self._fit_inputs = data, labels, settings.model, MODELS[settings.model].version, settings.model_options
-        arms = [(r.number, r.kind, r.arms_hash, r.representative, r.audience) for r in rounds]
-        self._ledger_inputs = self._fit_inputs, now.audience_files, now.stored.tables.get("exclusions"), arms
+        who = self._fit_inputs, now.audience_files, now.stored.tables.get("exclusions")
+        self._ledger_inputs = who, _arms(rounds)
+        self._assessment_inputs = who, _arms([*now.experiments, *now.rollouts_before_a_test])
         self.batch_inputs = self._ledger_inputs, asdict(settings), STRATEGIES[settings.strategy].version
 
     def cached(self, step: str, inputs: Any, compute: Callable[[], Any]) -> Any:
@@ -68,16 +73,17 @@ class Pipeline:
         """Features that give the outcome away, each with the reason."""
         from engine.evaluation.leaks import leaking_features
 
-        return self.cached("leaks", self._label_inputs, lambda: leaking_features(self.now.audience, self.now.labels))
+        return self.cached("leaks", self.label_inputs, lambda: leaking_features(self.now.audience, self.now.labels))
 
     @cached_property
-    def _fair_audience(self) -> Audience:
+    def fair_audience(self) -> Audience:
+        """The audience without its leaks."""
         audience, leaks = self.now.audience, list(self.leaks())
         return replace(audience, features=audience.features.drop(columns=leaks)) if leaks else audience
 
     def _fit(self, labels: Labels) -> Fit:
         settings = self.settings
-        return fit_model(settings.model, self._fair_audience, labels, settings.seed, settings.model_options)
+        return fit_model(settings.model, self.fair_audience, labels, settings.seed, settings.model_options)
 
     @cached_property
     def scores(self) -> Scores:
@@ -145,13 +151,13 @@ class Pipeline:
 
     def typical_outcome(self) -> tuple[float, float | None]:
         self.now.require_results()
-        return tuple(self.cached("typical", self._label_inputs, lambda: list(typical_outcome(self.now.labels))))
+        return tuple(self.cached("typical", self.label_inputs, lambda: list(typical_outcome(self.now.labels))))
 
     def evaluation(self) -> Evaluation:
         now = self.now
         return Evaluation(
             self._assessment(),
-            money=Money(**now.stored.notes.get("money", {})),
+            money=now.money,
             rounds=self.settings.rounds,
             rounds_left=now.rounds_left if now.next_size else 0,
             pending=sum(r.pending for r in now.experiments),
@@ -162,12 +168,12 @@ class Pipeline:
         from engine.evaluation.assess import VERSION, assess
 
         def compute() -> dict[str, Any]:
-            scores, audience = self.scores, replace(self._fair_audience, contactable=self.now.contactable)
+            scores, audience = self.scores, replace(self.fair_audience, contactable=self.now.contactable)
             with progress.stage(0.6, 1, "Checking the ranking on customers the model has not seen"):
                 return assess(audience, self.now.labels, self._weights(), scores, self._fit, self.settings.seed)
 
         self.now.require_results()
-        return self.cached("assessment", (self._ledger_inputs, VERSION), compute)
+        return self.cached("assessment", (self._assessment_inputs, VERSION), compute)
 
     def _weights(self) -> np.ndarray:
         """How many of the audience each labelled customer stands for."""
@@ -175,14 +181,23 @@ class Pipeline:
         rows, known = tested["row"].to_numpy(), tested["outcome"].notna().to_numpy()
         past = (tested["round"] <= 0).to_numpy()
         sampled = tested["round"].isin([r.number for r in now.experiments if r.representative]).to_numpy()
-        sizes = np.unique([r.audience for r in now.experiments if r.kind == "test"])
+        drawn, number = tested["audit"].to_numpy() | sampled, tested["round"].to_numpy()
+        sizes = np.unique([r.audience for r in now.experiments if r.kind == "test" or r.representative])
         cohort = np.searchsorted(sizes, np.arange(len(now.audience)), side="right")
         reachable = now.contactable.copy()
         reachable[rows] = ~past | sampled
         cohort[~reachable] = -1
+        # A roll-out takes the best customers out of later rounds, whose audit samples then speak only for the rest.
+        # A cohort that had a sample before it keeps to that one; any other loses those who were rolled out to.
+        counted = np.ones(len(rows), bool)
+        for rollout in now.rollouts_before_a_test:
+            settled = np.isin(cohort, cohort[rows[drawn & (number < rollout.number)]])
+            counted &= (number < rollout.number) | ~settled[rows]
+            taken = np.setdiff1d(now.read_rounds([rollout])["row"], rows)
+            cohort[taken[~settled[taken]]] = -1
         ticket = tickets(len(now.audience), self.settings.seed)
         ticket[rows[past & sampled]] = -1  # as good as drawn first
-        weight = audience_weights(ticket, cohort, rows, tested["audit"].to_numpy() | sampled, known)
+        weight = audience_weights(ticket, cohort, rows, drawn & counted, known & counted)
         return np.where(past & ~sampled, 1, weight)[known]
 
     def ranking(self) -> pd.DataFrame:

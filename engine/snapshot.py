@@ -8,6 +8,7 @@ import pandas as pd
 from engine.data.audience import Audience
 from engine.data.matching import listed
 from engine.errors import InputError
+from engine.evaluation.money import Money
 from engine.models.base import Labels
 from engine.store import campaigns, ledger
 from engine.store.audiences import PARTS, load_audience
@@ -16,11 +17,23 @@ from engine.store.files import count_rows, load_table
 from engine.store.workspace import Workspace
 
 
+def excluded(audience: Audience, exclusions: pd.DataFrame | None) -> np.ndarray:
+    """Who is on a do-not-contact list of `column` ("" for the id) and `value`."""
+    found = np.zeros(len(audience), bool)
+    if exclusions is not None:
+        # E-mails are looked for in other columns than ids are, so one kind must not outvote the other.
+        for (column, _), values in exclusions.groupby(["column", exclusions["value"].str.contains("@")])["value"]:
+            found |= listed(audience, values, column or None)
+    return found
+
+
 class Snapshot:
     def __init__(self, workspace: Workspace, campaign: int) -> None:
         self.workspace, self.stored = workspace, campaigns.load(workspace, campaign)
         rounds, settings = self.stored.rounds, self.stored.settings
         self.experiments = [r for r in rounds if r.kind != "rollout"]  # what the model learns from
+        last_test = max([0, *(r.number for r in self.experiments)])
+        self.rollouts_before_a_test = [r for r in rounds if r.kind == "rollout" and r.number < last_test]
         sizes = [r.size for r in rounds if r.kind == "test"]
         self.budget_left = max(0, settings.budget - sum(sizes))
         self.rounds_left = max(0, settings.rounds - len(sizes))
@@ -39,6 +52,10 @@ class Snapshot:
     def customers(self) -> int:
         return count_rows(self.stored.folder, self.audience_files["ids"])
 
+    @property
+    def money(self) -> Money:
+        return Money(**self.stored.notes.get("money", {}))
+
     @cached_property
     def audience(self) -> Audience:
         return load_audience(self.stored.folder, self.audience_files)
@@ -49,10 +66,7 @@ class Snapshot:
     @cached_property
     def contactable(self) -> np.ndarray:
         """Consent, less the exclusion lists."""
-        allowed, exclusions = self.audience.contactable.copy(), self.table("exclusions")
-        for column, values in [] if exclusions is None else exclusions.groupby("column")["value"]:
-            allowed &= ~listed(self.audience, values, column or None)
-        return allowed
+        return self.audience.contactable & ~excluded(self.audience, self.table("exclusions"))
 
     def read_rounds(self, rounds: list[Round]) -> pd.DataFrame:
         with self.workspace.read():

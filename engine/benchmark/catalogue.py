@@ -119,15 +119,14 @@ class Catalogue:
     """The named data sets and a workspace's own experiments, as they are at one moment."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
         self.downloads = workspace.path / "datasets"
         self.experiments = own.experiments(workspace)
 
     @cached_property
     def sources(self) -> dict[str, Source]:
         return DATASETS | {
-            name: Source("", f"Your campaign: {campaign.name}", customers=own.results(campaign))
-            for name, campaign in self.experiments.items()
+            name: Source("", f"Your campaign: {now.stored.name}", customers=now.results)
+            for name, now in self.experiments.items()
         }
 
     def source(self, name: str) -> Source:
@@ -140,7 +139,7 @@ class Catalogue:
     def fingerprint(self, name: str) -> list[object]:
         """Changes when the data does, without reading it."""
         if name in self.experiments:
-            return [*own.fingerprint(self.experiments[name])]
+            return own.fingerprint(self.experiments[name])
         source = self.source(name)
         folder = source.files and source.files.find(self.downloads)
         states = [(folder / file).stat() for file in source.files.names] if source.files and folder else []
@@ -148,5 +147,5 @@ class Catalogue:
 
     def prepare(self, name: str) -> Prepared:
         if name in self.experiments:
-            return own.experiment(self.workspace, self.experiments[name])
+            return own.experiment(self.experiments[name])
         return prepare(name, self.downloads)

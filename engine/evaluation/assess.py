@@ -16,7 +16,7 @@ from engine.evaluation.signals import comparable, read_sample
 from engine.models.base import Fit, Labels
 from engine.models.scores import Scores
 
-VERSION = 1  # raise it when results change, so that cached ones are not served
+VERSION = 2  # raise it when results change, so that cached ones are not served
 PANEL = 10_000  # customers enough to place the cuts of a ranking
 REPRESENTED = 0.9  # the share of the audience that the weights must add up to for the results to speak for it
 MOST_ORDERS = 30  # outcomes that are all whole numbers up to this are taken for counts rather than money
@@ -41,7 +41,8 @@ def assess(
     order = order[np.argsort(labels.round[order], kind="stable")]
     labels, weight = labels[order], np.asarray(weight, float)[order]
     everyone = np.flatnonzero(audience.contactable)
-    measured, weight, representative = _measurable(labels, weight, len(everyone))
+    left = int((~audience.contactable[labels.rows]).sum())  # tested and since opted out: the weights count them too
+    measured, weight, representative = _measurable(labels, weight, len(everyone) + left)
     population = (
         everyone if representative and len(everyone) else labels.rows[measured] if len(measured) else labels.rows
     )
@@ -56,7 +57,7 @@ def assess(
         "customers": len(everyone),
         "results": len(labels),
         "representative": representative,
-        "untested": len(everyone) - int(audience.contactable[labels.rows].sum()),
+        "untested": len(everyone) + left - len(labels),
         "binary": labels.binary,
         "revenue": not np.isin(labels.outcome, np.arange(MOST_ORDERS + 1)).all(),
         "sample": sample,

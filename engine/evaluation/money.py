@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 from typing import TypeVar
 
 import numpy as np
@@ -26,7 +27,7 @@ class Money:
 
     def __post_init__(self) -> None:
         for name, amount in vars(self).items():
-            if amount is not None and not (math.isfinite(amount) and amount >= 0):
+            if (name, amount) != ("cap", None) and not (isinstance(amount, Real) and 0 <= float(amount) < math.inf):
                 raise InputError(f"The {name.replace('_', ' ')} must be a number that is zero or more.")
         if self.margin == 0:
             raise InputError("The margin must be above zero, or no offer could ever pay.")

@@ -158,6 +158,19 @@ def test_an_opt_out_leaves_the_send_list_but_not_the_analysis(campaign):
     assert campaign.ledger().set_index("customer_id").loc[leaver, "treated"]
 
 
+def test_a_list_of_ids_and_a_list_of_e_mails_both_hold(tmp_path):
+    customers = pd.DataFrame({"id": list("abcdef"), "email": [f"{name}@example.com" for name in "abcdef"]})
+    campaign = Campaign.create(tmp_path, "a", Audience.from_frames(customers, "id"))
+    assert campaign.exclude(["a"]) == 1 and campaign.exclude(customers["email"].tail(3)) == 3
+    assert list(campaign.now().contactable) == [False, True, True, False, False, False]
+    with pytest.raises(InputError, match="one column"):
+        campaign.exclude(customers)
+    campaign.exclude(["b@example.com"], "email")
+    with pytest.raises(InputError, match="do-not-contact"):
+        campaign.set_audience(Audience.from_frames(customers[["id"]], "id"))
+    assert campaign.now().contactable.sum() == 1
+
+
 def test_a_past_campaign_uses_no_budget_and_is_not_tested_again(campaign, shop):
     past = past_of(shop, np.arange(700))
     campaign.add_past_experiment(past)
@@ -179,6 +192,40 @@ def test_the_effect_holds_for_the_audience_when_a_past_campaign_took_the_best(tm
     campaign.record(batch[["customer_id"]].assign(outcome=outcome))
     effect = campaign.evaluate().effect
     assert effect.low < shop.effect.mean() < effect.high < np.sort(shop.effect)[-2000:].mean()
+
+
+def test_a_past_sample_speaks_neither_for_newcomers_nor_through_those_who_left(tmp_path, shop):
+    first = Audience.from_frames(shop.customers.head(750), "customer_id")
+    everyone = Audience.from_frames(shop.customers, "customer_id")
+    grown = Campaign.create(tmp_path, "grown", first)
+    grown.add_past_experiment(past_of(shop, np.arange(200)), representative=True)
+    assert grown.evaluate().representative
+    grown.set_audience(everyone)
+    assert not grown.evaluate().representative
+
+    shrunk = Campaign.create(tmp_path, "shrunk", first)
+    shrunk.add_past_experiment(past_of(shop, np.arange(400)))
+    shrunk.exclude(first.ids[:400])
+    assert not shrunk.evaluate().representative
+
+
+@pytest.mark.parametrize("audited_first", [True, False])
+def test_rounds_after_a_roll_out_do_not_pass_the_rest_off_as_the_audience(tmp_path, audited_first):
+    x = np.random.default_rng(0).normal(size=(3000, 1))
+    campaign = Campaign.create(tmp_path, "a", Audience.from_arrays(x), budget=900, rounds=3 if audited_first else 1)
+
+    def outcomes(batch):
+        return batch.assign(outcome=batch["treated"] * x[batch["customer_id"].astype(int), 0])
+
+    if audited_first:
+        play(campaign, outcomes)
+    else:
+        campaign.add_past_experiment(outcomes(pd.DataFrame({"customer_id": range(200), "treated": [0, 1] * 100})))
+    campaign.roll_out(0.5)
+    play(campaign, outcomes)
+    evaluation = campaign.evaluate()
+    assert evaluation.representative == audited_first
+    assert not audited_first or evaluation.effect.low < x.mean() < evaluation.effect.high
 
 
 def test_a_refresh_adds_customers_and_freezes_the_tested(campaign, shop, respond):
@@ -233,6 +280,16 @@ def test_bad_settings_are_refused_and_create_nothing(tmp_path, shop, settings):
         Campaign.create(tmp_path, "a", shop.audience, **settings)
     with pytest.raises(InputError, match="no campaign called"):
         Campaign.open(tmp_path, "a")
+
+
+def test_money_is_checked_and_logged(campaign):
+    campaign.set_money(margin=np.int64(20))
+    for bad in ({"margin": None}, {"margin": "20"}, {"price": 3}):
+        with pytest.raises(InputError):
+            campaign.set_money(**bad)
+    campaign.configure(audit_share=0)
+    assert campaign.now().money.margin == 20
+    assert list(campaign.history()["what"][:2]) == ["Set audit share to 0.0", "Set margin to 20.0"]
 
 
 def test_a_name_is_only_text(tmp_path, shop):
