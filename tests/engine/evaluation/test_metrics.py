@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.evaluation.metrics import curves, deciles, qini_area, uplift_at
+from engine.evaluation.metrics import qini_area, uplift_at
 
 
 def logged(size=4000, chance=0.5, shift=0.0, seed=0):
@@ -14,6 +14,10 @@ def logged(size=4000, chance=0.5, shift=0.0, seed=0):
     rng = np.random.default_rng(seed)
     score, treated = rng.random(size), rng.random(size) < chance
     return score, treated, chance, treated * (score + shift) + 0.3 * rng.normal(size=size)
+
+
+def curve(*rows, points=100):
+    return np.array([uplift_at(*rows, share=k / points) for k in range(1, points + 1)])
 
 
 def test_up_at_k_is_the_difference_of_means_in_the_top_of_both_arms_together():
@@ -45,7 +49,7 @@ def test_probabilities_that_follow_the_score_do_not_bias_it():
 def test_row_order_does_not_matter_when_scores_tie(seed, distinct):
     score, treated, chance, outcome = logged(60, seed=seed)
     score, order = np.ceil(score * distinct), np.random.default_rng(seed).permutation(60)
-    for measure in (qini_area, deciles, lambda *rows: curves(*rows, points=7)):
+    for measure in (qini_area, lambda *rows: curve(*rows, points=7)):
         shuffled = measure(score[order], treated[order], chance, outcome[order])
         np.testing.assert_allclose(measure(score, treated, chance, outcome), shuffled, atol=1e-9)
 
@@ -67,10 +71,9 @@ def test_the_overall_effect_neither_flips_nor_voids_the_area(shift, chance):
 
 def test_money_is_measured_in_money_and_never_against_a_perfect_curve():
     score, treated, chance, outcome = logged()
-    curve = curves(score, treated, chance, 40 * outcome + 100)
-    assert list(curve) == ["share", "uplift", "qini"]
-    np.testing.assert_allclose(curve["qini"], 40 * curves(score, treated, chance, outcome)["qini"], atol=1e-9)
-    np.testing.assert_allclose(deciles(score, treated, chance, outcome)["uplift"], np.arange(0.95, 0, -0.1), atol=0.1)
+    for measure in (qini_area, curve):
+        in_money = measure(score, treated, chance, 40 * outcome + 100)
+        np.testing.assert_allclose(in_money, 40 * measure(score, treated, chance, outcome), atol=1e-9)
 
 
 def test_arms_are_compared_within_rounds():
@@ -84,21 +87,13 @@ def test_arms_are_compared_within_rounds():
     assert qini_area(-number, treated, chance, outcome, number) == pytest.approx(0)
 
 
-def test_a_weight_counts_as_that_many_copies():
-    score, treated, chance, outcome = logged(50)
-    weight = np.arange(50) % 3
-    copies = score.repeat(weight), treated.repeat(weight), chance, outcome.repeat(weight)
-    for measure in (qini_area, curves):
-        np.testing.assert_allclose(measure(score, treated, chance, outcome, None, weight), measure(*copies), atol=1e-7)
-
-
 def test_qini_agrees_with_causalml_on_untied_data():
     peer = pytest.importorskip("causalml.metrics")
     score, treated, chance, outcome = logged(20_000, chance=0.3)
     frame = pd.DataFrame({"y": outcome, "w": treated.astype(int), "model": score})
     theirs = peer.get_qini(frame, normalize=False)["model"].to_numpy()[200::200]
     # CausalML counts the gain among the treated in the slice; we count it over everyone in the slice.
-    ours = curves(score, treated, chance, outcome)["uplift"] * treated[np.argsort(-score)].cumsum()[199::200]
+    ours = curve(score, treated, chance, outcome) * treated[np.argsort(-score)].cumsum()[199::200]
     np.testing.assert_allclose(ours, theirs, rtol=1e-6)
     area = peer.qini_score(frame, normalize=False)["model"] / treated.sum()
     assert qini_area(score, treated, chance, outcome) == pytest.approx(area, rel=0.05)
