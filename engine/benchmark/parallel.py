@@ -1,5 +1,8 @@
 """Tasks through joblib, on this machine's processes or a Dask cluster. A task that kills its process fails alone."""
 
+import os
+import threading
+import time
 from collections.abc import Generator, Iterator
 from concurrent.futures.process import BrokenProcessPool
 
@@ -47,13 +50,19 @@ def _run_locally(tasks: list[Task], workers: int) -> Generator[Results, None, No
 
 
 def _processes(tasks: list[Task], workers: int) -> Iterator[Results]:
-    with parallel_config("loky", inner_max_num_threads=1):
+    with parallel_config("loky", inner_max_num_threads=1, initializer=_start_worker, initargs=(os.getpid(),)):
         # Shared memory would write customers' data to a temporary folder, and make it read-only.
         pool = Parallel(workers, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-    return pool(delayed(_compute)(task) for task in tasks)
+    return pool(delayed(compute)(task) for task in tasks)
 
 
-def _compute(task: Task) -> Results:
+def _start_worker(parent: int) -> None:
     # joblib restarts a worker that grows by 300 MB after its first task. Loading torch does that, time after time.
     process_executor._MAX_MEMORY_LEAK_SIZE = GROWTH
-    return compute(task)
+
+    def end_with_the_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=end_with_the_parent, daemon=True).start()

@@ -43,6 +43,7 @@ class Worker:
         self.benchmarks = benchmarks
         self.process: psutil.Popen | None = None
         self.task: tuple[Workspace, jobs.Job] | None = None
+        self.messages: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
 
     def wake(self) -> psutil.Popen:
         if self.process is None or self.process.poll() is not None:
@@ -56,8 +57,9 @@ class Worker:
                 start_new_session=True,  # a group of its own, to be killed as one
             )
             if self.benchmarks:
-                self.process.nice(min(19, self.process.nice() + 10))  # campaigns come first
-            self.messages: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+                with suppress(psutil.Error):
+                    self.process.nice(min(19, self.process.nice() + 10))  # campaigns come first
+            self.messages = queue.SimpleQueue()
             threading.Thread(target=_relay, args=(self.process.stdout, self.messages), daemon=True).start()
         return self.process
 
@@ -65,7 +67,7 @@ class Worker:
         self.task, self.started, self.beat = (workspace, job), time.time(), 0.0
         self.state: dict[str, Any] = {"progress": 0.0, "text": ""}
         order = {"workspace": str(workspace.path), **vars(job)}
-        with suppress(BrokenPipeError):  # `tend` notices its death
+        with suppress(OSError):  # `tend` notices that it died, or could not start
             print(json.dumps(order), file=self.wake().stdin, flush=True)
 
     def tend(self, limits: Limits) -> None:
@@ -80,7 +82,7 @@ class Worker:
         if "result" in self.state:
             jobs.finish(workspace, job.id, self.state["result"])
             self.task = None
-        elif self.process and self.process.poll() is not None:
+        elif self.process is None or self.process.poll() is not None:
             self.stop(OUT_OF_MEMORY)
         elif "failure" in self.state:
             jobs.fail(workspace, job.id, self.state["failure"])
@@ -142,7 +144,8 @@ class Supervisor:
             with suppress(StorageError):
                 self._assign()
             if time.time() > warm_at and self.workers[0].process is None:
-                self.workers[0].wake()
+                with suppress(OSError):
+                    self.workers[0].wake()
         for worker in self.workers:
             worker.stop()
 

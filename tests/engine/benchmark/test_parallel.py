@@ -2,6 +2,7 @@
 
 import os
 import socket
+import subprocess
 import sys
 import time
 
@@ -17,6 +18,7 @@ from engine.benchmark.parallel import run_tasks
 from engine.benchmark.runner import Benchmark
 from engine.benchmark.simulations import simulate
 from engine.benchmark.tasks import Task
+from tests.support import wait_for
 
 GRID = Grid(["linear-linear"], ["bayes"], ["optimal", "random"], [40], seeds=4, rounds=2)
 
@@ -64,6 +66,17 @@ def test_a_worker_that_loads_a_large_library_is_not_restarted():
 
     cells = Grid(["any"], ["bayes"], budgets=[40], seeds=10).cells()
     assert len(set(errors(run_tasks([Task([cell], world) for cell in cells], 2)).values())) <= 2
+
+
+def test_a_killed_run_leaves_no_process():
+    code = "import time; from engine.benchmark import parallel, tasks;"
+    code += "print(*parallel._processes([tasks.Task([], None)] * 2, 2), flush=True); time.sleep(60)"
+    with psutil.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as run:
+        run.stdout.readline()
+        workers = run.children()
+        run.kill()
+    assert len(workers) >= 2
+    wait_for(lambda: not any(w.is_running() and w.status() != psutil.STATUS_ZOMBIE for w in workers), seconds=30)
 
 
 def test_two_workers_give_the_results_of_one(workspace, local):

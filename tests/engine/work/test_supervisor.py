@@ -77,6 +77,11 @@ def test_a_killed_worker_fails_its_job_and_the_next_one_runs(submit, running):
     assert ended(submit("double", value=2)).result == 4
 
 
+def test_a_worker_that_cannot_start_fails_its_job(submit, running, monkeypatch):
+    monkeypatch.setattr(sys, "executable", "/no/such/python")
+    assert ended(submit("double", value=1)).state == "failed"
+
+
 def test_a_job_past_its_limits_is_stopped(campaign, submit):
     with Supervisor(lambda: [campaign.workspace], Limits(seconds=0.5)):
         assert "allowed here" in ended(submit("spin")).message
