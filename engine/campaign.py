@@ -93,6 +93,10 @@ class Campaign:
         """Never contact these ids, or these values of a column such as the e-mail. Gives how many customers match."""
         return edits.exclude(self.now(), values, column)
 
+    def undo_exclusion(self) -> None:
+        """Take back the latest `exclude` that still stands. Whoever an earlier one named stays excluded."""
+        edits.undo_exclusion(self.now())
+
     def add_past_experiment(self, past: pd.DataFrame, representative: bool = False, sent: str | None = None) -> None:
         """Learn from an earlier randomised campaign. `representative`: it was a random sample of this audience."""
         edits.add_past(self.now(), past, representative, sent)

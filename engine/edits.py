@@ -124,11 +124,27 @@ def exclude(before: Snapshot, values: Iterable[Any], column: str | None) -> int:
     entries = pd.DataFrame({"column": column or "", "value": texts})
     matches = int(excluded(before.audience, entries).sum())
     with changing(before) as (now, log):
-        merged = pd.concat([now.table("exclusions"), entries])
-        table = save_table(now.stored.folder, merged.drop_duplicates())
-        campaigns.update(now.workspace, now.stored.id, tables={"exclusions": table})
+        old = now.table("exclusions")
+        merged = pd.concat([old, entries]).drop_duplicates()
+        added = len(merged) - (0 if old is None else len(old))
+        _save_exclusions(now, merged, [*now.stored.notes.get("exclusions_added", []), added])
         log(f"Added {len(texts):,} entries to the do-not-contact list, matching {matches:,} customers")
     return matches
+
+
+def undo_exclusion(before: Snapshot) -> None:
+    with changing(before) as (now, log):
+        added, entries = now.stored.notes.get("exclusions_added"), now.table("exclusions")
+        if not added or entries is None:
+            raise InputError("There is no do-not-contact list to take back.")
+        _save_exclusions(now, entries.head(len(entries) - added[-1]), added[:-1])
+        log(f"Took the latest {added[-1]:,} entries off the do-not-contact list")
+
+
+def _save_exclusions(now: Snapshot, entries: pd.DataFrame, added: list[int]) -> None:
+    """`added` counts the entries that each list brought and no earlier one had, which is what an undo removes."""
+    tables = {"exclusions": save_table(now.stored.folder, entries)}
+    campaigns.update(now.workspace, now.stored.id, tables=tables, notes={"exclusions_added": added})
 
 
 def add_past(before: Snapshot, past: pd.DataFrame, representative: bool, sent: str | None) -> None:
