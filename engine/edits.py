@@ -212,7 +212,7 @@ def _add_round(pipeline: Pipeline, kind: str, rows: pd.DataFrame, entry: str) ->
 
 def mark_sent(before: Snapshot, number: int, when: str | None) -> None:
     with changing(before) as (now, log):
-        now.round(number, "test", "rollout", "past")
+        number = now.round(number, "test", "rollout", "past").number
         ledger.set_sent(now.workspace, now.stored.id, number, when and _checked_time(when))
         log(f"Marked round {number} as sent on {when}" if when else f"Marked round {number} as not sent")
 

@@ -10,7 +10,6 @@ from engine.acquisition import mismatch
 from engine.acquisition.base import Weights
 from engine.acquisition.rounds import AUDIT_SHARE
 from engine.errors import InputError
-from engine.models import MODELS
 
 MAX_ROUNDS = 100
 
@@ -35,13 +34,14 @@ class Settings:
         """These settings with checked changes. What belongs to a model or strategy does not outlive it."""
         if unknown := set(changes) - {setting.name for setting in fields(self)}:
             raise InputError(f"There is no setting called '{unknown.pop()}'.")
+        changes = {name: _checked(name, value) for name, value in changes.items()}
         if changes.get("model", self.model) != self.model:
             changes = {"model_options": {}} | changes
-            if changes["model"] in MODELS and mismatch(changes["model"], self.strategy):
+            if mismatch(changes["model"], self.strategy):
                 changes = {"strategy": "random"} | changes
         if changes.get("strategy", self.strategy) != self.strategy:
             changes = {"weights": None, "strategy_options": {}} | changes
-        new = replace(self, **{name: _checked(name, value) for name, value in changes.items()})
+        new = replace(self, **changes)
         if reason := mismatch(new.model, new.strategy):
             raise InputError(reason)
         if new.rounds > MAX_ROUNDS:
@@ -71,7 +71,7 @@ def _checked(name: str, value: Any) -> Any:
             return json.loads(json.dumps(dict(value)))
         except (TypeError, ValueError) as error:
             raise InputError(f"{name} must map names to numbers, text or true/false.") from error
-    return value
+    return value if name == "weights" else str(value)
 
 
 def check_share(value: Any, what: str) -> float:

@@ -2,14 +2,12 @@
 
 import io
 import shutil
-import sqlite3
-import zipfile
 from dataclasses import asdict
 from typing import Any
 
 import pyarrow.parquet as pq
 
-from engine.errors import InputError
+from engine.errors import InputError, StorageError
 from engine.settings import Settings
 from engine.store import campaigns, ledger
 from engine.store.database import format_of
@@ -51,9 +49,9 @@ def restore(workspace: Workspace, data: bytes, name: str | None) -> int:
             db.conn.executemany("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?)", entries)
             campaigns.log(workspace, campaign, "Imported the campaign from a file")
         return campaign
-    except (zipfile.BadZipFile, sqlite3.IntegrityError, LookupError, TypeError, ValueError, AttributeError) as error:
+    except Exception as error:  # damage shows as almost any error, from the zip, Parquet or SQLite
         shutil.rmtree(folder, ignore_errors=True)
-        if isinstance(error, InputError):
+        if isinstance(error, InputError | StorageError | MemoryError):
             raise
         raise InputError("This is not a campaign exported by Liftplan, or it is damaged. Export it again.") from error
 

@@ -17,6 +17,8 @@ PARTS = (*MODEL_PARTS, "ids", "products", "details", "contactable")
 
 
 def save_audience(folder: Path, audience: Audience) -> dict[str, str]:
+    if not isinstance(audience, Audience):
+        raise InputError("Make the customers into an Audience first, with Audience.from_frames.")
     # Categories go as codes and levels, since Parquet keeps neither their order nor unused ones.
     categories = {name: column.cat for name, column in audience.features.select_dtypes("category").items()}
     levels = [pd.DataFrame({"feature": name, "level": cat.categories.astype(str)}) for name, cat in categories.items()]

@@ -211,11 +211,12 @@ def test_a_past_sample_speaks_neither_for_newcomers_nor_through_those_who_left(t
 
 @pytest.mark.parametrize("audited_first", [True, False])
 def test_rounds_after_a_roll_out_do_not_pass_the_rest_off_as_the_audience(tmp_path, audited_first):
-    x = np.random.default_rng(0).normal(size=(3000, 1))
+    x, noise = np.random.default_rng(0).normal(size=(2, 3000))
     campaign = Campaign.create(tmp_path, "a", Audience.from_arrays(x), budget=900, rounds=3 if audited_first else 1)
 
     def outcomes(batch):
-        return batch.assign(outcome=batch["treated"] * x[batch["customer_id"].astype(int), 0])
+        rows = batch["customer_id"].astype(int)
+        return batch.assign(outcome=batch["treated"] * x[rows] + 0.3 * noise[rows])
 
     if audited_first:
         play(campaign, outcomes)
@@ -266,6 +267,7 @@ def test_a_roll_out_holds_some_out_and_never_takes_the_pending(campaign, respond
         {"budget": 4, "rounds": 3},
         {"seed": -1},
         {"model": "oracle"},
+        {"model": ["bayes"]},
         {"strategy": "best"},
         {"model": "t-learner", "strategy": "emcm"},
         {"weights": (0, 0, 0)},

@@ -173,7 +173,9 @@ def test_an_export_imports_whole_elsewhere(played, tmp_path):
 
 def test_a_damaged_export_is_refused_and_leaves_nothing(played, tmp_path):
     data = played.export()
-    for bad in (b"id,name\n", data[: len(data) // 2], data.replace(b"PAR1", b"PARX", 1), pack({"liftplan": 1})):
+    flags = data.rindex(b"PK\1\2") + 8  # of the zip's last entry
+    flipped = data.replace(b"PAR1", b"PARX", 1), data[:flags] + b"\1" + data[flags + 1 :]
+    for bad in (b"id,name\n", data[: len(data) // 2], *flipped, pack({"liftplan": 1})):
         with pytest.raises(InputError, match="damaged"):
             Campaign.restore(tmp_path / "w", bad)
     with pytest.raises(InputError, match="newer"):
