@@ -72,7 +72,8 @@ def _copies_amount(column: pd.Series, labels: Labels, rank: np.ndarray) -> str |
     numbers = np.nan_to_num(as_numbers(column), posinf=0, neginf=0)
     beyond = (numbers - labels.outcome)[labels.outcome > 0]
     equal = np.unique(labels.outcome[labels.outcome > 0][beyond < 1e-6])
-    if (beyond > -1e-6).all() and len(equal) >= LEAST // 2:
+    # A subscription's price looks the same, so this sign counts only where the file may postdate the send.
+    if labels.round[0] <= 0 and (beyond > -1e-6).all() and len(equal) >= LEAST // 2:
         return "It is never below the outcome and often exactly equal to it, like a total that includes it"
     for feature, outcome in ((numbers, labels.outcome), (pd.Series(numbers).rank().to_numpy(), rank)):
         match = abs(_correlation(feature, outcome))

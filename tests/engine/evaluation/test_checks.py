@@ -92,6 +92,13 @@ def test_a_running_total_that_includes_the_outcome_leaks(trial):
     assert set(leaking_features(audience, replace(labels, outcome=revenue))) == {"total"}
 
 
+def test_a_subscriptions_price_known_before_the_batch_is_no_leak(trial):
+    audience, labels = trial(lambda x: 0)
+    price = np.random.default_rng(1).integers(10, 90, 4000).astype(float)
+    renewals = replace(labels, outcome=price * (labels.rows % 3 > 0), round=labels.round + 1)
+    assert not leaking_features(Audience.from_arrays(audience.features.assign(price=price)), renewals)
+
+
 @pytest.mark.parametrize("outcome", ["visit", "conversion", "spend"])
 def test_hillstroms_other_outcomes_leak_and_it_is_a_trial(public_data, outcome):
     frame = pd.read_csv(public_data / "hillstrom" / "hillstrom.csv").query("segment != 'Mens E-Mail'")
