@@ -44,7 +44,7 @@ def victim(folder: Path, pipe: Connection) -> None:
 def run(folder: Path, step: str, delay: float) -> dict[str, float]:
     """Kill `delay` seconds into a step, and give when each message arrived."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["benchmarks.kills", "sklearn.cluster"])
+    context.set_forkserver_preload(["engine.campaign", "engine.example", "sklearn.cluster"])
     mine, theirs = context.Pipe(duplex=False)
     process = context.Process(target=victim, args=(folder, theirs))
     process.start()
