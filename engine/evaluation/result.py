@@ -194,10 +194,11 @@ class Evaluation:
         if self.incomplete:
             return Advice(False, f"Wait for the {self.pending:,} pending results before deciding.")
         kept = self.history["kept"].iloc[-1] if len(self.history) else np.nan
-        return advise(self.decision, self.profit, kept, self._finished)
+        return advise(self.decision, self.profit, kept, self.finished)
 
     @property
-    def _finished(self) -> bool:
+    def finished(self) -> bool:
+        """Whether the plan has no round left, or the audience nobody left to test."""
         return self.rounds_left == 0 or self.assessment["untested"] <= self.pending
 
     @property
@@ -207,4 +208,4 @@ class Evaluation:
 
     @property
     def _threshold(self) -> float:
-        return threshold(self.rounds, last_look=self._finished and not self.incomplete)
+        return threshold(self.rounds, last_look=self.finished and not self.incomplete)
