@@ -101,6 +101,10 @@ class Campaign:
         """Learn from an earlier randomised campaign. `representative`: it was a random sample of this audience."""
         edits.add_past(self.now(), past, representative, sent)
 
+    def mark_representative(self, round: int, representative: bool) -> None:
+        """Correct what was said of a past campaign when it was added."""
+        edits.mark_representative(self.now(), round, representative)
+
     def propose(self) -> pd.DataFrame:
         """The next batch. It stays the same until an input changes."""
         return self._pipeline().proposal()[["customer_id", "treated", "probability", "audit", "cluster"]]

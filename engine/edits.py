@@ -217,6 +217,12 @@ def mark_sent(before: Snapshot, number: int, when: str | None) -> None:
         log(f"Marked round {number} as sent on {when}" if when else f"Marked round {number} as not sent")
 
 
+def mark_representative(before: Snapshot, number: int, representative: bool) -> None:
+    with changing(before) as (now, log):
+        ledger.set_representative(now.workspace, now.stored.id, now.round(number, "past").number, representative)
+        log(f"Marked a past campaign as {'a' if representative else 'not a'} random sample of the audience")
+
+
 def _checked_time(when: object) -> str:
     try:
         datetime.fromisoformat(str(when))

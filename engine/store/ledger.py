@@ -68,6 +68,11 @@ def set_sent(workspace: Workspace, campaign: int, number: int, sent: str | None)
         db.table("rounds").update((campaign, number), {"sent": sent})
 
 
+def set_representative(workspace: Workspace, campaign: int, number: int, representative: bool) -> None:
+    with workspace.write() as db:
+        db.table("rounds").update((campaign, number), {"representative": representative})
+
+
 def set_outcomes(workspace: Workspace, campaign: int, changes: pd.DataFrame) -> None:
     """`changes` holds round, row and outcome."""
     with workspace.write() as db:
