@@ -21,7 +21,9 @@ def embed(graph: sparse.csr_array) -> np.ndarray:
     # Best sellers say little about taste. Adding to each count keeps the rarest products from speaking loudest.
     by_product = ((graph.sum(0) + 25) ** -0.5).astype(np.float32)
     sample = graph[:: -(-graph.shape[0] // SAMPLE)]
-    weighted = sparse.diags_array((sample.sum(1) + 1) ** -0.5) @ sample @ sparse.diags_array(by_product)
+    # Likewise for customers, or a few who buy little and alike would take an axis for themselves.
+    by_customer = (sample.sum(1) + 1 + 0.1 * sample.nnz / sample.shape[0]) ** -0.5
+    weighted = sparse.diags_array(by_customer) @ sample @ sparse.diags_array(by_product)
     _, values, directions = randomized_svd(weighted.astype(np.float32), rank, n_iter=6, random_state=0)
     embedding = graph @ np.ascontiguousarray((directions[:DIMENSIONS] * by_product).T)
     embedding /= np.sqrt(np.einsum("ij,ij->i", embedding, embedding))[:, None] + 1e-9
@@ -30,7 +32,7 @@ def embed(graph: sparse.csr_array) -> np.ndarray:
 
     # The first axis is mere popularity, and counts no more than the second.
     power = np.minimum(values, values[:2].min()) ** 2 / (values[0] ** 2 + 1e-12) + 1e-9
-    strength = np.where(spread > 1e-4, power[:DIMENSIONS] - 0.98 * power[-1], 0)
+    strength = np.where(spread > 1e-4, power[:DIMENSIONS] - 0.98 * power[-1], 0) ** 1.5  # a weak axis is also noisy
     if not strength.any():
         return embedding[:, :0]
     embedding *= np.sqrt(strength / strength[strength > 0].mean()) / (spread + 1e-12)

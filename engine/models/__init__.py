@@ -19,7 +19,7 @@ class Model(Method):
 
 NEURAL, LEARNER = "engine.models.neural.training:fit", "engine.models.baselines:learner"
 MODELS: dict[str, Model] = {
-    "bayes": Model("engine.models.bayes:fit", "Bayesian (recommended)", version=3, draws=True),
+    "bayes": Model("engine.models.bayes:fit", "Bayesian (recommended)", version=4, draws=True),
     "umgnet": Model(NEURAL, "UMGNet", draws=True),
     "umgnet-ngcf": Model(NEURAL, "UMGNet with NGCF", {"encoder": "ngcf"}, draws=True),
     "umgnet-lgc": Model(NEURAL, "UMGNet with LGC", {"encoder": "lgc"}, draws=True),

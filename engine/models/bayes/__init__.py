@@ -44,7 +44,7 @@ def fit(audience: Audience, labels: Labels, seed: int) -> Fit:
                 visits = [chain.sweep(np.vstack([visit.terms for visit in visits]), share, others)]
             members.append(Member(chain.basis, visits, centre, scale))
 
-    posterior, best = Posterior(inputs, members, bounds).widened(), chains[shares.argmax()]
+    posterior, best = Posterior(inputs, members, bounds).widened(len(labels)), chains[shares.argmax()]
     levels, curve, slopes = best.noise
     noise = Noise(centre + scale * levels, curve + np.log(best.shrinkage.noise * scale**2), slopes)
     return Fit(posterior.predict, posterior.draws, noise._asdict())

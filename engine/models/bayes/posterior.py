@@ -49,16 +49,18 @@ class Posterior:
     bounds: tuple[float, float]  # of the outcome
     widening: float = 1
 
-    def widened(self) -> "Posterior":
-        """With wider draws if the effect is intricate: the more a search has found, the more it has also missed.
+    def widened(self, labels: int) -> "Posterior":
+        """With wider draws if the effect is intricate and the outcome noisy, for then the search has missed more.
 
         Intricacy is how many times less certain a customer's effect is than the mean effect. The constants come from
         the coverage of simulations.
         """
         customers = len(self.inputs.audience)
         without, offered = self.draws(np.arange(0, customers, customers // 256 + 1))
-        intricacy = (offered - without).var(1).mean() / ((offered - without).mean(0).var() + 1e-30)
-        return replace(self, widening=float(np.clip(0.4 + 0.1 * intricacy, 1, 1.35)))
+        variance = (offered - without).var(1).mean()
+        intricacy = variance / ((offered - without).mean(0).var() + 1e-30)
+        noisiness = variance * labels / self.inputs.scale**2
+        return replace(self, widening=float(np.clip((intricacy * noisiness / 25) ** 0.25, 0.9, 1.6)))
 
     def predict(self, rows: np.ndarray) -> Pair:
         weights = np.array([member.count for member in self.members], float)
