@@ -86,7 +86,7 @@ class Lgc(Bipartite):
 
     def products(self) -> list[Tensor]:
         shoppers, nodes = self.graph.shoppers, self.product_nodes()
-        return [nodes + shoppers.bought.transposed @ (self.customer_nodes(shoppers) + shoppers.bought @ nodes)]
+        return [nodes + self.graph.sold @ (self.customer_nodes(shoppers) + shoppers.bought @ nodes)]
 
     def forward(self, batch: Batch, products: list[Tensor]) -> Tensor:
         own = self.customer_nodes(batch)
@@ -116,10 +116,10 @@ class Ngcf(Bipartite):
         self.layers = nn.ModuleList(NgcfLayer() for _ in range(3))
 
     def products(self) -> list[Tensor]:
-        bought, (first, second, _) = self.graph.shoppers.bought, self.layers
+        bought, sold, (first, second, _) = self.graph.shoppers.bought, self.graph.sold, self.layers
         customers, nodes = self.customer_nodes(self.graph.shoppers), self.product_nodes()
-        once = first(nodes, bought.transposed @ customers)
-        return [nodes, once, second(once, bought.transposed @ first(customers, bought @ nodes))]
+        once = first(nodes, sold @ customers)
+        return [nodes, once, second(once, sold @ first(customers, bought @ nodes))]
 
     def forward(self, batch: Batch, products: list[Tensor]) -> Tensor:
         outputs = [self.customer_nodes(batch)]
@@ -139,7 +139,7 @@ class Gcn(Bipartite):
 
     def products(self) -> list[Tensor]:
         shoppers, nodes = self.graph.shoppers, self.product_nodes()
-        buyers = shoppers.bought.transposed @ self.customer_nodes(shoppers)
+        buyers = self.graph.sold @ self.customer_nodes(shoppers)
         return [nodes, self.layers[0](self.graph.product_loop * nodes + buyers).relu()]
 
     def forward(self, batch: Batch, products: list[Tensor]) -> Tensor:

@@ -14,6 +14,8 @@ from torch.nn.functional import embedding_bag
 from engine.data.audience import Audience
 from engine.models.inputs import columns
 
+SHOPPERS = 16_384  # enough to describe the products, so that an epoch costs the same in any larger audience
+
 
 class Block:
     """A CSR matrix on a device, for products with dense ones. Gradients use a transpose that is built only once."""
@@ -76,8 +78,17 @@ class Graph:
 
     @cached_property
     def shoppers(self) -> Batch:
-        """Everyone with a purchase: the others send no messages."""
-        return self.batch(np.flatnonzero(self.audience.degree))
+        """Who sends messages to products: everyone with a purchase or, unless the `paper` is followed, a sample."""
+        rows = np.flatnonzero(self.audience.degree)
+        if len(rows) > SHOPPERS and not self.paper:
+            rows = np.sort(np.random.default_rng(0).choice(rows, SHOPPERS, replace=False))
+        return self.batch(rows)
+
+    @cached_property
+    def sold(self) -> Block:
+        """Products x shoppers. A sample's edges weigh more, so that it stands for everyone."""
+        edges = self.shoppers.bought.matrix
+        return Block(edges.T.tocsr() * (self.matrix.nnz / max(1, edges.nnz)), self.device)
 
     @cached_property
     def product_loop(self) -> Tensor:

@@ -67,6 +67,16 @@ def test_fast_encoders_equal_the_full_graph_forms(audience, labels, encoder, pap
     torch.testing.assert_close(fast, plain, rtol=1e-4, atol=1e-7)
 
 
+def test_a_sample_of_shoppers_tells_best_sellers_what_everyone_would(monkeypatch):
+    audience = generate_shop(4000).audience
+    monkeypatch.setattr("engine.models.neural.graph.SHOPPERS", 2000)
+    graphs = [graph_of(audience, "both", paper, CPU) for paper in (False, True)]
+    assert [len(graph.shoppers.x) for graph in graphs] == [2000, np.count_nonzero(audience.degree)]
+    sampled, whole = (graph.sold @ torch.ones(len(graph.shoppers.x), 1) for graph in graphs)
+    best = np.argsort(-graphs[0].buyers)[:10].tolist()
+    assert (sampled[best] / whole[best]).mean().item() == pytest.approx(1, abs=0.05)
+
+
 def test_dropout_keeps_three_fifths_and_the_mean():
     mask = heads.dropout_mask(4000, 64, torch.Generator().manual_seed(0))
     assert (mask > 0).float().mean(0).numpy() == pytest.approx(0.6, abs=0.03)
