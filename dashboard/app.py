@@ -55,6 +55,8 @@ def main() -> None:
         }
     )
     st.set_page_config(page_title=f"{current.title} · Liftplan")
+    st.html(STATIC / "style.css")
+    st.session_state.page = current.title
     oidc.require_login()
     with ui.errors():
         pick_campaign()
@@ -62,6 +64,8 @@ def main() -> None:
             st.sidebar.caption(
                 "This is a demo. Your workspace is private, and is deleted an hour after your last click."
             )
+        if message := st.session_state.pop("confirmation", None):
+            st.toast(message, icon=":material/check_circle:", duration="long")
         current.run()
 
 

@@ -26,9 +26,7 @@ def finish_button(campaign: Campaign) -> None:
 
 def follow(campaign: Campaign) -> bool:
     """Hold the page while a simulation runs. True once, when it has just finished."""
-    job = work.follow(campaign, KEY)
-    if job:
-        work.forget(campaign, KEY)
+    job = work.ended(campaign, KEY)
     return job is not None and job.state == "done"
 
 

@@ -15,8 +15,8 @@ from engine.evaluation.sample import Estimate
 
 TOO_FEW = "too few results"
 LUCK = (
-    "The peak of a noisy curve is partly luck. It becomes the verdict only if the evidence supports it, and the "
-    "profit quoted there has the luck taken off."
+    "The peak of a measured curve is partly luck. The dot marks what to expect there with the luck taken off, "
+    "so it can lie below the curve."
 )
 GAIN = "The targeting gain is what the ranking adds to picking at random, averaged over every cut-off."
 DRIVERS = "What drives the ranking, in the model's view. These are not measured effects."
@@ -41,18 +41,30 @@ def total(value: float) -> str:
     return formats.number(value, signed=True, decimals=0)
 
 
+def noun(evaluation: Evaluation) -> str:
+    """What the outcome counts."""
+    return "buyers" if evaluation.binary else "revenue" if evaluation.revenue else "orders"
+
+
+def unit(evaluation: Evaluation) -> str:
+    return formats.lift_unit(evaluation.binary, noun(evaluation))
+
+
 def profit_name(evaluation: Evaluation) -> str:
     """Until costs are entered, "profit" is simply the extra outcome."""
-    if evaluation.money.entered:
-        return "Extra profit"
-    return "Extra buyers" if evaluation.binary else "Extra revenue" if evaluation.revenue else "Extra orders"
+    return "Extra profit" if evaluation.money.entered else f"Extra {noun(evaluation)}"
 
 
-def answer(evaluation: Evaluation) -> str:
-    """What the offer does, in two sentences."""
+def best_name(evaluation: Evaluation) -> str:
+    """Without a verdict, the curve's peak is no recommendation."""
+    return "Peak so far" if evaluation.verdict == Verdict.UNSURE else "Best cut-off"
+
+
+def answer(evaluation: Evaluation) -> tuple[str, str]:
+    """What the offer does: the headline, and the figures behind it."""
     effect, write = evaluation.effect, lift(evaluation)
     if not effect.known:
-        return "There are too few results in the offer and hold-out groups to measure anything yet."
+        return "Too early to tell", "There are too few results in the offer and hold-out groups to measure anything."
     lead = {1: "The offer works", -1: "The offer puts customers off", 0: "The offer's overall effect is not clear"}
     who = "" if evaluation.representative else " among the customers tested"
     gain = (
@@ -60,13 +72,14 @@ def answer(evaluation: Evaluation) -> str:
         if evaluation.targeting_gain.low > 0
         else "The ranking has not proved better than picking at random."
     )
-    size = f"{write(effect.value)} {formats.lift_unit(evaluation.binary)} (likely {between(effect, write)})"
-    return f"{lead[effect.sign()]}{who}: {size}. {gain}"
+    size = f"The lift is {write(effect.value)} {unit(evaluation)} (likely {between(effect, write)})."
+    return lead[effect.sign()] + who, f"{size} {gain}"
 
 
 def advice(evaluation: Evaluation) -> str:
-    lead = "" if evaluation.incomplete else "Stop testing. " if evaluation.advice.stop else "Continue testing. "
-    return lead + evaluation.advice.reason
+    if evaluation.incomplete or evaluation.finished:
+        return evaluation.advice.reason
+    return f"{'Stop' if evaluation.advice.stop else 'Continue'} testing. {evaluation.advice.reason}"
 
 
 def headline_figures(evaluation: Evaluation) -> list[tuple[str, str, str]]:
@@ -78,7 +91,7 @@ def headline_figures(evaluation: Evaluation) -> list[tuple[str, str, str]]:
         "Top 40%": evaluation.top(0.4),
         "Targeting gain": evaluation.targeting_gain,
     }
-    return [(label, write(estimate.value), between(estimate, write)) for label, estimate in figures.items()]
+    return [(label, write(one.value), "likely " * one.known + between(one, write)) for label, one in figures.items()]
 
 
 def verdict(evaluation: Evaluation) -> tuple[str, str]:
@@ -103,9 +116,11 @@ def options(campaign: Campaign, evaluation: Evaluation, chosen: float | None = N
     if chosen is not None and abs(chosen - profit.share) > 0.005 and chosen < 1:
         lines.insert(0, (f"Your cut-off: the top {formats.percent(chosen)}", chosen, profit.at(chosen), None))
     if 0 < profit.share < 1:
-        lines.insert(0, (f"Best cut-off: the top {formats.percent(profit.share)}", profit.share, profit.best, None))
-    if (kept := campaign.notes.get("rule")) and kept["column"] in campaign.columns():
-        rule = Rule(**kept)
+        lines.insert(
+            0, (f"{best_name(evaluation)}: the top {formats.percent(profit.share)}", profit.share, profit.best, None)
+        )
+    rule = Rule(**kept) if (kept := campaign.notes.get("rule")) else None
+    if rule and (rule.values or rule.bound is not None) and rule.column in campaign.columns():
         marks = rule.marks(campaign.column(rule.column).iloc[evaluation.sample["row"]])
         lines.append((f"Your rule: {rule}", *evaluation.compare(marks)))
     return pd.DataFrame(
@@ -118,7 +133,7 @@ def options(campaign: Campaign, evaluation: Evaluation, chosen: float | None = N
             )
             for name, share, value, gap in lines
         ],
-        columns=["Send to", "Customers", f"{profit_name(evaluation)} (95% range)", "The best cut-off adds"],
+        columns=["Send to", "Customers", f"{profit_name(evaluation)} (95% range)", f"{best_name(evaluation)} adds"],
     )
 
 
@@ -130,8 +145,7 @@ def segments(evaluation: Evaluation) -> pd.DataFrame:
         reading = "May be put off" if effect.value < 0 and not effect.sign() else readings[effect.sign()]
         size = f"{formats.count(row['customers'])} ({formats.percent(row['share'])})"
         lines.append((row["segment"], size, ranged(effect, lift(evaluation)), reading))
-    unit = formats.lift_unit(evaluation.binary)
-    return pd.DataFrame(lines, columns=["Segment", "Customers", f"Measured {unit} (95% range)", "Reading"])
+    return pd.DataFrame(lines, columns=["Segment", "Customers", "Measured lift (95% range)", "Reading"])
 
 
 def drivers(evaluation: Evaluation, kind: str) -> pd.DataFrame:
@@ -171,7 +185,7 @@ def roll_out(campaign: Campaign, evaluation: Evaluation, number: int) -> tuple[s
     elif forecast.known:
         text += " Its results agree with the forecast."
     table = {
-        "Figure": [formats.lift_unit(evaluation.binary).capitalize(), f"{profit_name(evaluation)} in all"],
+        "Figure": [unit(evaluation).capitalize(), f"{profit_name(evaluation)} in all"],
         "Forecast from the test": [ranged(forecast, lift(evaluation)), ranged(earned * sent, total)],
         "Actual, against the hold-out": [ranged(effect, lift(evaluation)), ranged(each * sent, total)],
     }

@@ -19,19 +19,19 @@ KINDS = {"test": "Test round {}", "past": "Past campaign", "rollout": "Roll-out 
 
 def render(campaign: Campaign) -> str:
     evaluation, rounds = campaign.evaluate(), campaign.now().stored.rounds
-    profit, binary = evaluation.recommended, evaluation.binary
+    noun, names = findings.noun(evaluation), (findings.profit_name(evaluation), findings.best_name(evaluation))
     template = Template(Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True, trim_blocks=True)
     return template.render(
         name=campaign.name,
-        today=date.today(),
+        today=f"{date.today():%-d %B %Y}",
         evaluation=evaluation,
         findings=findings,
-        unit=formats.lift_unit(binary),
+        unit=findings.unit(evaluation),
         costs=_costs(evaluation),
         options=findings.options(campaign, evaluation),
-        profit=svg(profit_curve(profit.curve, findings.profit_name(evaluation), profit.share, profit.best.value)),
-        uplift=svg(uplift_curve(evaluation.curve, binary)),
-        qini=svg(qini_curve(evaluation.qini, binary)),
+        profit=svg(profit_curve(evaluation.recommended, *names)),
+        uplift=svg(uplift_curve(evaluation.curve, noun)),
+        qini=svg(qini_curve(evaluation.qini, noun)),
         rollouts=[findings.roll_out(campaign, evaluation, r.number) for r in rounds if r.kind == "rollout"],
         design=_design(campaign, evaluation),
         rounds=pd.DataFrame(
@@ -48,11 +48,8 @@ def _costs(evaluation: Evaluation) -> str:
     money, number = evaluation.money, formats.number
     if not money.entered:
         return "No margin or costs were entered, so the offer is treated as free."
-    write, per = (
-        (formats.percent, "of revenue")
-        if evaluation.revenue
-        else (number, "a buyer" if evaluation.binary else "an order")
-    )
+    write = formats.percent if evaluation.revenue else number
+    per = {"revenue": "of revenue", "buyers": "a buyer", "orders": "an order"}[findings.noun(evaluation)]
     parts = [f"Margin {write(money.margin)} {per}", f"{number(money.contact_cost)} a contact"]
     parts += [f"a discount of {write(money.discount)} {per}"] * (money.discount > 0)
     parts += [f"a discount of {number(money.voucher)} a buyer"] * (money.voucher > 0)

@@ -2,17 +2,15 @@
 
 import streamlit as st
 
-from dashboard import findings, formats, ui, work
-from dashboard.downloads import list_downloads
-from dashboard.tables import text_table
+from dashboard import example, findings, formats, ui, work
+from dashboard.files.downloads import round_lists
 from engine.campaign import Campaign
 from engine.evaluation.result import Evaluation
 
 
 def show(campaign: Campaign, evaluation: Evaluation, share: float) -> None:
-    st.subheader("Roll it out")
-    if work.follow(campaign, "roll out"):
-        work.forget(campaign, "roll out")
+    st.subheader("Roll it out", anchor="roll-out")
+    work.ended(campaign, "roll out")
     rollouts = [r for r in campaign.now().stored.rounds if r.kind == "rollout"]
     for found in reversed(rollouts):
         with st.container(border=True):
@@ -39,12 +37,14 @@ def _roll_out(campaign: Campaign, evaluation: Evaluation, number: int, waiting: 
     text, table = findings.roll_out(campaign, evaluation, number)
     st.markdown(f"**Round {number}.** {ui.text(text)}")
     if table is not None:
-        text_table(table)
-    lists = {"Send list": lambda fresh: fresh.send_list(number), "Hold-out": lambda fresh: fresh.holdout_list(number)}
-    list_downloads(campaign, lists, key=f"roll-out-{number}")
+        ui.table(table)
+    round_lists(campaign, number, primary=waiting and not example.is_example(campaign))
     if waiting:
         with st.container(horizontal=True):
-            ui.next_step("results", "Upload its results")
+            if example.is_example(campaign):
+                example.simulate_button(campaign)
+            else:
+                ui.next_step("results", "Upload its results", primary=False)
             with st.popover("Cancel this roll-out"), ui.errors():
                 st.markdown("Only if it has not been sent: its hold-out will be forgotten.")
                 if st.button("Yes, it has not been sent"):

@@ -1,10 +1,11 @@
-"""What every page needs: the open campaign, safe text, errors, charts and the next step."""
+"""What every page needs: the open campaign, safe text, errors, figures and the next step."""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NoReturn
 
+import pandas as pd
 import streamlit as st
 
 from dashboard.serving import visitors
@@ -17,11 +18,16 @@ if TYPE_CHECKING:
 
 # Streamlit makes links, icons and arrows of these even when they are escaped; an invisible joiner breaks them up.
 ACTIVE = re.compile(r"(?<=:)(?=[^\s\d])|(?<=@)|(?<=www)(?=\.)|(?<=[-<>~])(?=[->=])", re.IGNORECASE)
+RANGE = re.compile(r"(?<=[\d%]) to (?=[\d\\−])")
 
 
 def text(value: object) -> str:
     """Users' text for anything that renders Markdown: labels, alerts, captions, metrics, options."""
     return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", ACTIVE.sub("\u2060", " ".join(str(value).split())))
+
+
+def file_name(campaign: Campaign, what: str, extension: str) -> str:
+    return "-".join(re.findall(r"\w+", f"{campaign.name[:40]} {what}".lower())) + f".{extension}"
 
 
 def workspace() -> Workspace:
@@ -56,6 +62,12 @@ def empty(message: str, page: str, label: str) -> NoReturn:
     st.stop()
 
 
+def confirm(message: str) -> NoReturn:
+    """Say that a change was made, and draw the page afresh: what is above was drawn before it."""
+    st.session_state.confirmation = message
+    st.rerun()
+
+
 @contextmanager
 def errors() -> Iterator[None]:
     """Show a refusal in place, and carry on with the page."""
@@ -63,6 +75,20 @@ def errors() -> Iterator[None]:
         yield
     except (InputError, StorageError) as error:
         st.error(text(error))
+
+
+def cards(*figures: tuple[str, str, str]) -> None:
+    """A row of equal cards, each a label, a figure and a note under it."""
+    for column, (label, value, note) in zip(st.columns(len(figures), border=True), figures, strict=True):
+        with column.container(gap=None):
+            st.metric(label, value)
+            st.caption(note)
+
+
+def table(frame: pd.DataFrame) -> None:
+    """A small table of text. Cells wrap, though never inside a range, and users' text stays text."""
+    cells = frame.map(lambda cell: RANGE.sub("\xa0to\xa0", text(cell)))
+    st.table(cells.rename(columns=text), hide_index=True, border="horizontal")
 
 
 def chart(figure: "Figure", description: str) -> None:

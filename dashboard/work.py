@@ -36,19 +36,34 @@ def follow(campaign: Campaign | None, key: str, block: bool = True) -> Job | Non
     return job
 
 
-def forget(campaign: Campaign | None, key: str) -> None:
-    jobs.forget(ui.workspace(), _id(campaign), key)
+def ended(campaign: Campaign, key: str) -> Job | None:
+    """Hold the page while this key's job runs. Gives the job once, when it has ended."""
+    if job := follow(campaign, key):
+        forget(campaign, key)
+        if job.state == "failed":  # its message may be far above the button that started it
+            st.toast(ui.text(job.message), icon=":material/error:", duration="long")
+    return job
 
 
-def result(campaign: Campaign, key: str, title: str, target: str, **arguments: Any) -> Any:
-    """Run a job once for this key and give what it returned. The page ends here until then."""
+def forget(campaign: Campaign, key: str) -> None:
+    jobs.forget(ui.workspace(), campaign.id, key)
+
+
+def result(campaign: Campaign, key: str, title: str, target: str, block: bool = True, **arguments: Any) -> Any:
+    """Run a job once for this key and give what it returned. Until then the page ends here, or gets None."""
     if jobs.latest(ui.workspace(), campaign.id, key) is None:
         start(campaign, key, title, target, **arguments)
-    job = follow(campaign, key)
-    if job is None or job.state != "done":
-        st.button("Try again", key=f"again {key}", on_click=forget, args=(campaign, key))
+    job = follow(campaign, key, block)
+    if job and job.state == "done":
+        return job.result
+    if not (job and job.active):
+        with st.container(horizontal=True):
+            st.button("Try again", key=f"again {key}", on_click=forget, args=(campaign, key))
+            if block and st.session_state.page != "Plan":
+                ui.next_step("plan", "Change the plan", primary=False)
+    if block:
         st.stop()
-    return job.result
+    return None
 
 
 def computed(campaign: Campaign, title: str, verb: str, *arguments: Any) -> Any:

@@ -21,7 +21,7 @@ def show(benchmark: Benchmark) -> None:
     names = {name: benchmark.catalogue.source(name).label for name in benchmark.data} | {summary.POOLED: "All together"}
     if len(failed := tables.failures(results)):
         st.warning(f"{count(failed['Runs'].sum(), 'run')} failed. The others are not affected.")
-        _table(failed.set_index("Data").rename(names))
+        ui.table(failed.replace({"Data": names}))
     board = benchmark.leaderboard()
     if board.empty:
         return
@@ -31,7 +31,7 @@ def show(benchmark: Benchmark) -> None:
     here = board[(board["data"] == data) & (board["budget"] == budget)]
     ranked = tables.named(summary.ranked(here, measure))
     cells = results[(results["data"] == data) & (results["budget"] == budget)]
-    st.subheader(ui.text(_answer(ranked, cells, measure)), anchor=False)
+    st.subheader(ui.text(_answer(ranked, cells, measure)))
     st.caption(f"{MEASURES[measure][1]} {INTERVALS}")
 
     curves = tables.named(board[(board["data"] == data) & (board["measure"] == measure)])
@@ -39,14 +39,14 @@ def show(benchmark: Benchmark) -> None:
     ui.chart(charts.leaderboard(ranked, name, percent), f"{name} of each method, best first")
     if curves["budget"].nunique() > 1:
         ui.chart(charts.learning_curves(curves, ranked["method"], name, percent), f"{name} by customers tested")
-    _table(tables.leaderboard(pd.concat([ranked, here.drop(ranked.index)])))
+    ui.table(tables.leaderboard(pd.concat([ranked, here.drop(ranked.index)])).reset_index())
 
     if measure in summary.MEASURES and len(ranked) > 1:
         _differences(ranked, cells, measure)
     if board["data"].nunique() > 1:
-        st.subheader("Every data set", anchor=False)
+        st.subheader("Every data set")
         rows = board[(board["budget"] == budget) & (board["measure"] == measure)]
-        _table(tables.across(rows).rename(names))
+        ui.table(tables.across(rows).rename(names).reset_index())
     with st.container(horizontal=True):
         for name, table in {"leaderboard": board, "runs": results}.items():
             content = partial(summary.to_csv, table)
@@ -55,7 +55,7 @@ def show(benchmark: Benchmark) -> None:
 
 def _view(board: pd.DataFrame, names: dict[str, str]) -> tuple[str, float, str]:
     """Which data set, budget and measure to look at, among those with results. New results reset the choice."""
-    first, second, third = st.columns(3)
+    first, second, third = st.columns([4, 3, 3])
     known = [name for name in names if name in set(board["data"]) - {summary.POOLED}]
     data = first.selectbox("Results on", known, format_func=names.__getitem__)
     rows = board[board["data"] == data]
@@ -88,15 +88,7 @@ def _answer(ranked: pd.DataFrame, cells: pd.DataFrame, measure: str) -> str:
 
 
 def _differences(ranked: pd.DataFrame, cells: pd.DataFrame, measure: str) -> None:
-    st.subheader("Head to head, on the same splits", anchor=False)
+    st.subheader("Head to head, on the same splits")
     methods = {row.method: (row.model, row.strategy) for row in ranked.itertuples()}
     reference = st.selectbox("Compare with", methods)
-    _table(tables.differences(summary.differences(cells, measure, methods[reference])))
-
-
-def _table(table: pd.DataFrame) -> None:
-    """Cells wrap instead of being cut off, though never inside an interval."""
-    cells = table.map(
-        lambda cell: ui.text(cell).replace(" to ", "\xa0to\xa0") if str(cell)[-1] == ")" else ui.text(cell)
-    )
-    st.table(cells.rename(index=ui.text, columns=ui.text))
+    ui.table(tables.differences(summary.differences(cells, measure, methods[reference])).reset_index())

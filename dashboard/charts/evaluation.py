@@ -5,37 +5,40 @@ import plotly.graph_objects as go
 
 from dashboard import formats
 from dashboard.charts.style import FORECAST, MEASURED, NEUTRAL, faint, figure
+from engine.evaluation.profit import Profit
 
 TARGETED = "Share of customers targeted, best first"
 
 
-def uplift_curve(curve: pd.DataFrame, binary: bool) -> go.Figure:
-    curve = _per_hundred(curve[curve["share"] >= 0.05], binary)  # any narrower, and the band would dwarf the rest
-    chart = _banded(curve, formats.lift_unit(binary).capitalize(), ",.2f")
-    return _line(chart, curve["share"], curve["forecast"], "Model's forecast", FORECAST, "dash")
+def uplift_curve(curve: pd.DataFrame, noun: str) -> go.Figure:
+    """`noun` is what the outcome counts: buyers, orders or revenue."""
+    # Any narrower than 5%, and the band would dwarf the rest.
+    curve, unit = _as_lift(curve[curve["share"] >= 0.05], noun)
+    return _line(_banded(curve, unit, ",.2f"), curve["share"], curve["forecast"], "Model's forecast", FORECAST, "dash")
 
 
-def qini_curve(qini: pd.DataFrame, binary: bool) -> go.Figure:
-    chart = _banded(qini, "Extra buyers in all" if binary else "Extra in all", ",.0f")
+def qini_curve(qini: pd.DataFrame, noun: str) -> go.Figure:
+    chart = _banded(qini, f"Extra {noun} in all", ",.0f")
     _line(chart, qini["share"], qini["forecast"], "Model's forecast", FORECAST, "dash")
     return _line(chart, qini["share"], qini["random"], "Picking at random", NEUTRAL, "dot")
 
 
-def profit_curve(curve: pd.DataFrame, title: str, best: float, fair: float, chosen: float | None = None) -> go.Figure:
-    """`fair` is the profit quoted at the `best` cut-off, which need not lie on the curve."""
-    chart = _banded(curve, title, ",.0f")
+def profit_curve(profit: Profit, title: str, best: str, chosen: float | None = None) -> go.Figure:
+    """`best` names the dot, which has the luck taken off and so need not lie on the curve."""
+    curve, chart = profit.curve, _banded(profit.curve, title, ",.0f")
     span = curve.dropna()[["low", "high"]].agg(["min", "max"]).to_numpy().diagonal()
     if not curve["affordable"].all():
         _line(chart, [curve.loc[curve["affordable"], "share"].max()] * 2, span, "Spending cap", NEUTRAL, "dashdot")
-    if chosen is not None and abs(chosen - best) > 0.005:
+    if chosen is not None and abs(chosen - profit.share) > 0.005:
         _line(chart, [chosen] * 2, span, "Your cut-off", NEUTRAL, "dot")
     marker = {"color": MEASURED, "size": 13, "line": {"color": "white", "width": 2}}
-    return chart.add_scatter(x=[best], y=[fair], mode="markers", marker=marker, name="Best cut-off")
+    name = best + ", luck taken off" * (0 < profit.share < 1)
+    return chart.add_scatter(x=[profit.share], y=[profit.best.value], mode="markers", marker=marker, name=name)
 
 
-def decile_bars(deciles: pd.DataFrame, binary: bool) -> go.Figure:
-    deciles = _per_hundred(deciles, binary)
-    chart = figure("Tenth of the ranking (1 is the top)", formats.lift_unit(binary).capitalize())
+def decile_bars(deciles: pd.DataFrame, noun: str) -> go.Figure:
+    deciles, unit = _as_lift(deciles, noun)
+    chart = figure("Tenth of the ranking (1 is the top)", unit)
     error = {"array": deciles["high"] - deciles["value"], "color": NEUTRAL, "thickness": 1.5}
     chart.add_bar(x=deciles["decile"], y=deciles["value"], error_y=error, marker_color=MEASURED, name="Measured")
     hollow = {"color": FORECAST, "symbol": "diamond-open", "size": 11, "line": {"width": 2}}
@@ -45,8 +48,11 @@ def decile_bars(deciles: pd.DataFrame, binary: bool) -> go.Figure:
     return chart.update_xaxes(dtick=1).update_yaxes(hoverformat=",.2f")
 
 
-def _per_hundred(frame: pd.DataFrame, binary: bool) -> pd.DataFrame:
-    return frame.assign(**{name: frame[name] * (100 if binary else 1) for name in ("value", "low", "high", "forecast")})
+def _as_lift(frame: pd.DataFrame, noun: str) -> tuple[pd.DataFrame, str]:
+    """The effects in the unit that lifts are written in, and that unit."""
+    binary = noun == "buyers"
+    scaled = {name: frame[name] * (100 if binary else 1) for name in ("value", "low", "high", "forecast")}
+    return frame.assign(**scaled), formats.lift_unit(binary, noun).capitalize()
 
 
 def _banded(curve: pd.DataFrame, title: str, digits: str) -> go.Figure:

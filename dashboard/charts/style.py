@@ -28,6 +28,6 @@ def figure(x_title: str, y_title: str, height: int = 340) -> go.Figure:
             "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
             "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
             "xaxis": {"title": x_title, "automargin": True},
-            "yaxis": {"title": y_title, "automargin": True},
+            "yaxis": {"title": y_title, "automargin": True, "tickformat": ",~r"},
         }
     )

@@ -29,13 +29,13 @@ def svg(figure: go.Figure) -> str:
         parts.append(
             _text(LEFT - 8, y + 4, formats.number(tick, decimals=None if ticks[1] % 1 or tick % 1 else 0), "end")
         )
-    left = LEFT
+    left: float = LEFT
     for trace in figure.data:
         parts.append(_shape(trace, [place(x, y) for x, y in zip(trace.x, trace.y, strict=True) if np.isfinite(y)]))
         box = [(left, 6), (left + 22, 6), (left + 22, 18), (left, 18)]
         key = box if trace.fill else [(left + 11, 12)] if trace.mode == "markers" else [(left, 12), (left + 22, 12)]
         parts += [_shape(trace, key), _text(left + 28, 16, trace.name, "start")]
-        left += 46 + 6 * len(trace.name)
+        left += 42 + 6.5 * len(trace.name)
     title = escape(figure.layout.yaxis.title.text)
     return f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="{title}">{"".join(parts)}</svg>'
 

@@ -1,1 +1,1 @@
-"""Widgets for users' files: uploading, mapping, and what reading them turned up."""
+"""Widgets for users' files: uploading, mapping, what reading them turned up, and lists to download."""

@@ -8,14 +8,17 @@ import streamlit as st
 
 from dashboard import ui, work
 from engine.campaign import Campaign
-from engine.store import jobs
 
 TYPES = ["csv", "tsv", "txt", "xlsx", "xls", "parquet", "gz", "zip"]
 
 
+def kept(campaign: Campaign, slot: str) -> dict[str, Any] | None:
+    return campaign.notes.get(f"draft {slot}")
+
+
 def draft(campaign: Campaign, slot: str, label: str) -> dict[str, Any] | None:
     """The fields of an `intake.File`, or an upload box until there is one. It names a staged upload, never a path."""
-    if file := campaign.notes.get(f"draft {slot}"):
+    if file := kept(campaign, slot):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f":material/description: **{ui.text(file['name'])}**", width="content")
             st.button("Remove", key=f"remove {slot}", type="tertiary", on_click=discard, args=(campaign, slot))
@@ -41,9 +44,4 @@ def discard(campaign: Campaign, slot: str) -> None:
 def ask(campaign: Campaign, title: str, verb: str, version: object, **arguments: Any) -> Any:
     """What a verb that changes nothing returns, once a worker has run it. Until then None, and the page goes on."""
     key = verb + hashlib.sha256(json.dumps([version, arguments], sort_keys=True).encode()).hexdigest()[:16]
-    if jobs.latest(campaign.workspace, campaign.id, key) is None:
-        work.start(campaign, key, title, f"engine.intake:{verb}", **arguments)
-    job = work.follow(campaign, key, block=False)
-    if job and job.state in ("cancelled", "failed"):
-        st.button("Try again", type="tertiary", key=f"again {key}", on_click=work.forget, args=(campaign, key))
-    return job.result if job and job.state == "done" else None
+    return work.result(campaign, key, title, f"engine.intake:{verb}", block=False, **arguments)

@@ -29,8 +29,7 @@ def show_findings(report: dict[str, Any], rows: Callable[[], pd.DataFrame | None
     if report["left_out"]:
         table = pd.DataFrame(report["left_out"]).set_axis(["File", "Reason", "Rows", "First at row"], axis=1)
         with st.expander(f"{count(table['Rows'].sum(), 'row')} left out", expanded=len(table) <= 4):
-            whole = st.column_config.NumberColumn(format="localized")
-            st.dataframe(table, hide_index=True, column_config={"Rows": whole, "First at row": whole})
+            ui.table(table.map(lambda cell: cell if isinstance(cell, str) else count(cell)))
             st.download_button(
                 "Each row and its reason",
                 lambda: write_list(rows(), "csv"),
@@ -38,12 +37,3 @@ def show_findings(report: dict[str, Any], rows: Callable[[], pd.DataFrame | None
                 icon=":material/download:",
                 on_click="ignore",
             )
-
-
-def opted_out(summary: dict[str, Any]) -> None:
-    offer, holdout = summary["opted_out"]["offer"], summary["opted_out"]["holdout"]
-    if offer + holdout:
-        st.info(
-            f"{count(offer + holdout, 'customer')} opted out or bounced after being put in a batch: {count(offer)} "
-            f"with the offer and {count(holdout)} held out. They are off every send list, and still count in results."
-        )

@@ -1,14 +1,14 @@
 """Show how a file will be read, with sample values, and let the user change it."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 from zoneinfo import available_timezones
 
 import pandas as pd
 import streamlit as st
 
-from dashboard import ui
+from dashboard import controls, ui
 from dashboard.files import drafts
 from dashboard.formats import count
 from engine.campaign import Campaign
@@ -63,7 +63,7 @@ class Form:
         self.choices = self.seen["choices"] | self.draft
         # An order file's e-mails and consent matter only when the audience is made from it.
         self.describes_customers = self.purpose != "orders" or (
-            self.slot == "orders" and not self.campaign.notes.get("draft customers")
+            self.slot == "orders" and not drafts.kept(self.campaign, "customers")
         )
         self.key = f"{self.draft['id']} {self.draft.get('sheet')}"
 
@@ -71,13 +71,12 @@ class Form:
         return next((name for name, its in self.roles.items() if its == role), None)
 
     def change(self, **fields: Any) -> None:
-        drafts.save(self.campaign, self.slot, self.draft | {"roles": self.roles} | fields)
+        self.draft |= {"roles": self.roles} | fields
+        drafts.save(self.campaign, self.slot, self.draft)
 
-    def bound(self, widget: Any, label: str, name: str, value: Any, *options: Any, **more: Any) -> None:
-        """A widget that shows one of the draft's fields, and saves a change at once."""
-        key = f"{self.key} {name}"
-        st.session_state[key] = value
-        widget(label, *options, key=key, on_change=lambda: self.change(**{name: st.session_state[key]}), **more)
+    def bound(self, widget: controls.Widget, label: str, name: str, value: Any, **options: Any) -> None:
+        """A widget for one of the draft's fields."""
+        controls.bound(widget, label, value, lambda new: self.change(**{name: new}), self.key, **options)
 
 
 def mapped_file(campaign: Campaign, purpose: str, slot: str, label: str) -> dict[str, Any] | None:
@@ -97,23 +96,25 @@ def mapped_file(campaign: Campaign, purpose: str, slot: str, label: str) -> dict
     if not seen:
         return None
     form = Form(campaign, purpose, slot, draft, seen)
-    source = (
-        "as you chose for the last file like it" if seen["remembered"] else "as guessed from their names and values"
-    )
-    st.caption(f"{count(seen['rows'], 'row')}. The columns are set {source}. Change any that is wrong.")
-    _roles(form)
-    _values(form)
-    if purpose in ("customers", "past"):
-        _features(form)
-    _spelling(form)
+    rows = count(seen["rows"], "row")
+    if settled := seen["remembered"] and not seen["doubts"]:
+        st.caption(f"{rows}. The columns are set as for the last file like it.")
+    else:
+        st.caption(f"{rows}. The columns are set by a guess: change any that is wrong.")
+    with st.expander("Columns", key=f"{form.key} columns") if settled and purpose == "orders" else st.container():
+        _roles(form)
+        _values(form)
+        if purpose in ("customers", "past"):
+            _features(form)
+        _spelling(form)
     return {name: value for name, value in draft.items() if name != "id"} | {"roles": form.roles}
 
 
 def _roles(form: Form) -> None:
-    def assign(role: str, key: str) -> None:
+    def assign(role: str, chosen: str | None) -> None:
         if before := form.holder(role):
             form.roles[before] = "detail" if "detail" in ROLES[form.purpose] else "unused"
-        if chosen := st.session_state[key]:
+        if chosen:
             form.roles[chosen] = role
         stale = {"consent": {"yes": None}, "arm": {"control": None, "offer": None}}
         form.change(**stale.get(role, {}))
@@ -124,25 +125,16 @@ def _roles(form: Form) -> None:
     if not form.describes_customers:
         roles = [role for role in roles if role not in ("email", "consent")]
     for start in range(0, len(roles), 4):
-        for role, place in zip(roles[start : start + 4], st.columns(4), strict=False):
-            key, name = f"{form.key} role {role}", form.holder(role)
-            st.session_state[key] = name
+        for role, column in zip(roles[start : start + 4], st.columns(4), strict=False):
+            place, name = column.container(gap="xxsmall"), form.holder(role)
             label = "Customer id or e-mail" if role == "id" and form.purpose != "customers" else LABELS[role]
-            place.selectbox(
-                label,
-                form.columns,
-                None,
-                key=key,
-                help=HINTS.get(role),
-                on_change=assign,
-                args=(role, key),
-                placeholder="None",
-            )
+            look: dict[str, Any] = {"index": None, "help": HINTS.get(role), "placeholder": "None"}
+            controls.bound(place.selectbox, label, name, partial(assign, role), form.key, options=form.columns, **look)
             if name:
                 values = form.columns[name]["values"]
                 place.caption(f"e.g. {ui.text(values[0][:30])}" if values else "All blank")
             elif role == "id" and form.purpose in ("customers", "past"):
-                place.caption("Numbered by row.")
+                place.caption("Numbered by row")
 
 
 def _values(form: Form) -> None:
@@ -151,14 +143,16 @@ def _values(form: Form) -> None:
         yes = column["yes"] if form.choices.get("yes") is None else form.choices["yes"]
         values = list(dict.fromkeys([*column["values"], *yes, ""]))
         label, hint = "Values that mean the customer may be contacted", "Any other value means no."
-        form.bound(st.multiselect, label, "yes", yes, values, format_func=lambda value: value or "(blank)", help=hint)
+        form.bound(st.multiselect, label, "yes", yes, options=values, format_func=lambda v: v or "(blank)", help=hint)
     if name := form.holder("arm"):
         column, labels = form.columns[name], {"control": "The hold-out is", "offer": "The offer to study is"}
         for (field, label), place in zip(labels.items(), st.columns(2), strict=True):
             value = form.choices.get(field) if form.choices.get(field) in column["values"] else column[field]
             form.draft[field] = value
-            form.bound(place.selectbox, label, field, value, column["values"], None, placeholder="Choose a group")
-        if len(column["values"]) > 2:
+            form.bound(place.selectbox, label, field, value, options=column["values"], index=None)
+        if form.draft["control"] is None or form.draft["offer"] is None:
+            st.warning("Choose the hold-out and one offer to study. Any other group is left out.")
+        elif len(column["values"]) > 2:
             st.caption("Customers in the other groups are left out of the past campaign.")
 
 
@@ -173,7 +167,8 @@ def _features(form: Form) -> None:
             form.roles[names[row]] = kinds[cells["Use as"]]
         form.change()
 
-    rows = [(name, KINDS[form.roles[name]], ", ".join(form.columns[name]["values"][:4])[:100]) for name in names]
+    st.caption("The other columns. Double-click under “Use as” to change one.")
+    rows = [(name, KINDS[form.roles[name]], " · ".join(form.columns[name]["values"][:4])[:100]) for name in names]
     hint = "The model learns from numbers, categories and dates. It never sees columns kept for lists only."
     use = st.column_config.SelectboxColumn(options=list(kinds), required=True, help=hint, width=160)
     st.data_editor(
@@ -199,14 +194,13 @@ def _spelling(form: Form) -> None:
             (numbers, "Decimal mark", "decimal", MARKS),
         ):
             shown = [value for value in options if value is not None]
-            form.bound(
-                place.selectbox, label, field, choices.get(field), shown, None, options.get, placeholder=options[None]
-            )
+            look = {"index": None, "format_func": options.get, "placeholder": options[None]}
+            form.bound(place.selectbox, label, field, choices.get(field), options=shown, **look)
         if form.purpose == "orders":
             zone = choices.get("timezone") or form.seen["zone"]
             hint = "Of your send dates, and of order times that name no zone."
             zones = sorted({zone, form.seen["zone"], *time_zones()})
-            form.bound(st.selectbox, "The shop's time zone", "timezone", zone, zones, help=hint)
+            form.bound(st.selectbox, "The shop's time zone", "timezone", zone, options=zones, help=hint)
         elif form.purpose == "customers":
             form.bound(
                 st.checkbox, "If an id repeats, keep its first row", "keep_first", bool(choices.get("keep_first"))

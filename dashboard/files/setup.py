@@ -6,8 +6,10 @@ from typing import Any
 import streamlit as st
 
 from dashboard import work
+from dashboard.files import drafts
 from dashboard.files.mapping import mapped_file
-from dashboard.uploads import outcome_options
+from dashboard.files.uploads import outcome_options
+from dashboard.past import SAMPLE, SAMPLE_HELP
 from engine.campaign import Campaign
 
 SLOTS = {
@@ -24,7 +26,7 @@ def files_form(campaign: Campaign) -> None:
             st.markdown(f"**{title}**  \n:small[{hint}]")
             if file := mapped_file(campaign, slot, slot, title):
                 files[slot] = file
-            waiting |= slot not in files and bool(campaign.notes.get(f"draft {slot}"))
+            waiting |= slot not in files and bool(drafts.kept(campaign, slot))
     if not files:
         return
     options = _options(campaign, files)
@@ -49,12 +51,7 @@ def _options(campaign: Campaign, files: dict[str, dict]) -> dict[str, Any]:
         if trial and dated and "outcome" not in roles[trial]:
             options |= outcome_options(campaign, key)
     if trial:
-        options["representative"] = st.checkbox(
-            "The past campaign's customers were a random sample of this list",
-            help="If so, its results speak for all your customers. If not, they still teach the model.",
-            key=f"{key} random",
-            persist_state="session",
-        )
+        options["representative"] = st.checkbox(SAMPLE, help=SAMPLE_HELP, key=f"{key} random", persist_state="session")
     if trial == "past":
         options["trust_totals"] = st.checkbox(
             "The customer file was exported before the past campaign was sent",

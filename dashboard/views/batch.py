@@ -7,7 +7,7 @@ import streamlit as st
 
 from dashboard import controls, example, ui, work
 from dashboard.charts import batch as charts
-from dashboard.downloads import list_downloads
+from dashboard.files.downloads import round_lists
 from dashboard.formats import count, percent
 from engine.store.campaigns import Round
 
@@ -40,30 +40,28 @@ def commit(seen: pd.DataFrame) -> None:
 
 
 def committed(this: Round) -> None:
+    def mark_sent(day: date | None) -> None:
+        campaign.mark_sent(this.number, day.isoformat() if day else None)
+
+    unsent = not this.sent and this.pending == this.size
     with st.container(border=True):
-        lists = {"Send list": lambda c: c.send_list(this.number), "Hold-out": lambda c: c.holdout_list(this.number)}
-        list_downloads(campaign, lists, key=f"round-{this.number}")
+        round_lists(campaign, this.number, primary=unsent and not example.is_example(campaign))
         with st.container(horizontal=True, vertical_alignment="bottom"), ui.errors():
             sent = date.fromisoformat(this.sent[:10]) if this.sent else None
             hint = "Orders count from this day. Left empty, they count from when the batch was committed."
-            key = f"sent {campaign.id} {this.number} {sent}"
-            st.session_state.setdefault(key, sent)
-            day = st.date_input("Sent on", None, help=hint, width=180, key=key)
-            if day != sent:
-                campaign.mark_sent(this.number, day.isoformat() if day else None)
-                st.rerun()
-            if not this.sent and this.pending == this.size:
+            controls.bound(st.date_input, "Sent on", sent, mark_sent, str(number), value=None, help=hint, width=180)
+            if unsent:
                 with st.popover("Cancel this batch"):
                     st.write("Cancel only if nothing has gone out. Its customers and budget come back.")
                     if st.button("It was not sent: cancel it"):
                         campaign.cancel(this.number)
-                        st.rerun()
+                        ui.confirm(f"Round {this.number} was cancelled.")
     if not this.pending:
         ui.next_step("results", "See the results")
     elif example.is_example(campaign):
         example.simulate_button(campaign)
     else:
-        ui.next_step("results", "Upload the results")
+        ui.next_step("results", "Upload the results", primary=not unsent)
 
 
 # The proposal is read first: if the campaign moves on before the overview is, committing it is refused.
@@ -71,31 +69,37 @@ proposal = None if number in rounds else work.computed(campaign, "Choosing the b
 seen = work.computed(campaign, "Mapping the batch", "inspect", number if number in rounds else None)
 arms = f"**{count(seen['treated'])}** get the offer and **{count(seen['size'] - seen['treated'])}** are held out"
 if proposal is None:
-    st.markdown(f"Round {number} is committed: {arms}. Send the offer to the send list only.")
+    todo = "Send the offer to the send list only." if rounds[number].pending else "Its results are in."
+    st.markdown(f"Round {number} is committed: {arms}. {todo}")
     committed(rounds[number])
 else:
-    st.markdown(f"Test these {count(seen['size'], 'customer')} next: {arms}. Nothing is fixed until you commit.")
+    which = f"Round {number} of {number + now.rounds_left - 1} tests {count(seen['size'], 'customer')}"
+    st.markdown(f"{which}: {arms}. Nothing is fixed until you commit.")
     with st.container(horizontal=True):
         # Keyed by its customers, so a click on an older batch's button cannot commit this one.
         key = f"commit {campaign.id} {pd.util.hash_pandas_object(proposal).sum()}"
         st.button("Commit this batch", key, on_click=commit, args=(proposal,), type="primary", icon=":material/check:")
         example.finish_button(campaign)
 
+criteria = {name: part for name, part in seen["criteria"].items() if part}
 left, right = st.columns(2, gap="large")
 with left:
     st.subheader("Where the batch lies")
     ui.chart(charts.audience_map(seen["map"]), "The batch among all customers; similar customers lie close together")
-    st.subheader("Why they were chosen")
-    total = sum(seen["criteria"].values()) or 1
-    parts = {controls.CRITERIA[name][0]: percent(part / total) for name, part in seen["criteria"].items()}
-    st.markdown(f"**{count(seen['audit'])}** are the audit sample: drawn at random, they speak for all your customers.")
-    if others := seen["size"] - seen["audit"]:
-        st.markdown(f"The other **{count(others)}** " + ("scored highest. Their score is:" if parts else "are random."))
-    for column, (label, share) in zip(st.columns(3), parts.items(), strict=False):
-        column.metric(label, share)
 with right:
     st.subheader(f"It covers {(seen['coverage']['batch'] > 0).sum()} of {count(len(seen['coverage']), 'group')}")
     ui.chart(charts.coverage(seen["coverage"]), "Each group's share of the batch against its share of all customers")
+left, right = st.columns(2, gap="large")
+with left:
+    st.subheader("Why they were chosen")
+    st.markdown(f"**{count(seen['audit'])}** are the audit sample: drawn at random, they speak for all your customers.")
+    if others := seen["size"] - seen["audit"]:
+        how = "scored highest. Their score is made up of:" if criteria else "were picked by the plan's method."
+        st.markdown(f"The other **{count(others)}** {how}")
+    for name, part in criteria.items():
+        label, meaning = controls.CRITERIA[name]
+        st.markdown(f"- **{label}, {percent(part / sum(criteria.values()))}.** {meaning}")
+with right:
     st.subheader("Offer and hold-out in each group")
     ui.chart(charts.arm_balance(seen["coverage"]), "Customers with and without the offer in each group")
 if proposal is not None:
@@ -111,7 +115,7 @@ table = pd.DataFrame(
         "Chosen": customers["audit"].map({True: "For the audit sample", False: "By the plan"}),
         "Group": customers["cluster"] + 1,
     }
-    | {controls.CRITERIA[name][0]: customers[name] for name in seen["criteria"]}
+    | {controls.CRITERIA[name][0]: customers[name] for name in criteria}
 )
 scores = {label: st.column_config.NumberColumn(format="%.2f", help=hint) for label, hint in controls.CRITERIA.values()}
-st.dataframe(table, hide_index=True, column_config=scores, placeholder="–")
+st.dataframe(table, hide_index=True, column_config=scores, placeholder="–", height=388)

@@ -6,6 +6,7 @@ from dashboard import ui
 from dashboard.formats import count
 from dashboard.serving import is_demo
 from engine.campaign import Campaign
+from engine.errors import InputError
 from engine.play import create_example
 from engine.snapshot import Snapshot
 from engine.store import campaigns
@@ -24,6 +25,8 @@ def standing(now: Snapshot) -> tuple[str, str]:
         return "Needs its customers", "data"
     if pending := sum(r.pending for r in now.stored.rounds if r.kind != "past"):
         return f"Waiting for {count(pending, 'result')}", "results"
+    if not now.stored.rounds and "import" in now.stored.notes:
+        return "Ready to plan", "plan"
     if now.results and (not now.next_size or now.results == now.customers):
         return f"Finished, with {count(now.results, 'result')}", "target"
     return f"Ready for its next batch, with {count(now.rounds_left, 'round')} to go", "batch"
@@ -34,7 +37,7 @@ def confirm_delete(campaign: Campaign) -> None:
     st.markdown(f"**{ui.text(campaign.name)}**, its customers and its results will be removed for good.")
     if st.button("Delete for good", type="primary"):
         campaign.delete()
-        st.rerun()
+        ui.confirm("The campaign was deleted.")
 
 
 @st.dialog("History", width="large")
@@ -52,8 +55,8 @@ def card(campaign: Campaign) -> None:
             open_campaign(campaign)
         if st.button("History", key=f"history {campaign.id}", type="tertiary"):
             show_history(campaign)
-        file = f"campaign-{campaign.id}.liftplan"
-        st.download_button("Export", campaign.export, file, "application/octet-stream", key=file, type="tertiary")
+        file = ui.file_name(campaign, "campaign", "liftplan")
+        st.download_button("Export", campaign.export, file, key=f"export {campaign.id}", type="tertiary")
         if st.button("Delete", key=f"delete {campaign.id}", type="tertiary"):
             confirm_delete(campaign)
 
@@ -84,5 +87,7 @@ if not is_demo():
     with st.expander("Import an exported campaign"), st.form("import", border=False), ui.errors():
         upload = st.file_uploader("Campaign file", type="liftplan")
         name = st.text_input("Name (leave empty to keep its own)", max_chars=campaigns.MAX_NAME)
-        if st.form_submit_button("Import") and upload:
+        if st.form_submit_button("Import"):
+            if upload is None:
+                raise InputError("Upload the exported file first.")
             open_campaign(Campaign.restore(workspace, upload.getvalue(), name or None))

@@ -3,27 +3,24 @@
 import pandas as pd
 import streamlit as st
 
-from dashboard import ui, work
+from dashboard import past, ui, work
 from dashboard.files import drafts
-from dashboard.files.findings import opted_out, show_findings
-from dashboard.files.mapping import KINDS
+from dashboard.files.findings import show_findings
 from dashboard.files.setup import SLOTS, files_form
+from dashboard.files.uploads import exclusions_upload
 from dashboard.formats import count, number, percent
-from dashboard.uploads import exclusions_upload
 from engine import intake
 
 st.title("Data")
 campaign = ui.campaign(needs_audience=False)
-job = work.follow(campaign, "load")
+job = work.ended(campaign, "load")
 now = campaign.now()
 if job and job.state == "done":
-    work.forget(campaign, "load")
     for slot in SLOTS:
         drafts.discard(campaign, slot)
     if now.results == now.customers:
         ui.go("results")
 elif job:
-    work.forget(campaign, "load")
     st.caption("Nothing was changed. Adjust the settings below, and load again.")
 
 if not now.has_audience:
@@ -34,62 +31,57 @@ if not now.has_audience:
 
 def spread(feature: dict) -> str:
     if feature["kind"] == "category":
-        return ", ".join(feature["values"]) + (
-            f" … ({count(feature['levels'])} in all)" if feature["levels"] > 4 else ""
-        )
-    return " to ".join(v if isinstance(v, str) else number(v).removesuffix(".00") for v in feature["values"])
+        more = f" … ({count(feature['levels'])} in all)" * (feature["levels"] > len(feature["values"]))
+        return " · ".join(feature["values"]) + more
+    ends = [v if isinstance(v, str) else number(v).removesuffix(".00") for v in feature["values"]]
+    return f"Always {ends[0]}" if len(set(ends)) == 1 else " to ".join(ends)
 
 
 if (summary := intake.stored_summary(campaign)) is None:
     stamp = f"summary {sorted(now.stored.tables.values())}"
     summary = work.result(campaign, stamp, "Summing up the customers", "engine.intake:summarise")
-past = [r for r in now.stored.rounds if r.kind == "past"]
+trials = [r for r in now.stored.rounds if r.kind == "past"]
 st.markdown(
     f"**{count(summary['customers'], 'customer')}** are loaded; **{count(summary['contactable'])}** may be contacted."
 )
 with st.container(horizontal=True):
-    if past:
+    if trials:
         ui.next_step("results", "See what the past campaign shows")
     if now.results < now.customers:
-        ui.next_step("plan", "Plan the test", primary=not past)
+        ui.next_step("plan", "Plan the test", primary=not trials)
 
-figures = {
-    "Customers": summary["customers"],
-    "With purchases": summary["buyers"],
-    "Products": summary["products"],
-    "Past results": sum(r.size for r in past),
-}
-for place, (label, value) in zip(st.columns(4), figures.items(), strict=True):
-    place.metric(label, count(value), border=True)
-opted_out(summary)
+ui.cards(
+    ("Customers", count(summary["customers"]), "in your list"),
+    ("With purchases", count(summary["buyers"]), f"{percent(summary['buyers'] / summary['customers'])} of customers"),
+    ("Products", count(summary["products"]), "in their orders"),
+    ("Past results", count(sum(r.size for r in trials)), "from an earlier campaign"),
+)
+offer, holdout = summary["opted_out"]["offer"], summary["opted_out"]["holdout"]
+if offer + holdout:
+    st.info(
+        f"{count(offer + holdout, 'customer')} opted out or bounced after being put in a batch: {count(offer)} with "
+        f"the offer and {count(holdout)} held out. They are off every send list, and still count in results."
+    )
 if report := campaign.notes.get("import"):
     show_findings(report, lambda: campaign.table("left_out"))
 
 st.subheader("What the model knows of each customer")
 if summary["features"]:
-    rows = [(f["name"], KINDS[f["kind"]], spread(f), percent(f["blank"])) for f in summary["features"]]
-    wide = {"Values": st.column_config.TextColumn(width="large")}
-    st.dataframe(pd.DataFrame(rows, columns=["Column", "Kind", "Values", "Blank"]), hide_index=True, column_config=wide)
+    rows = [(f["name"], f["kind"].capitalize(), percent(f["blank"]), spread(f)) for f in summary["features"]]
+    st.dataframe(pd.DataFrame(rows, columns=["Column", "Kind", "Blank", "Values"]), hide_index=True)
 elif not summary["products"]:
     st.warning("Nothing yet, so it can measure the offer but not whom it suits. Add orders or a fuller customer file.")
 if summary["details"]:
     st.caption(f"For lists only, never seen by the model: {ui.text(', '.join(list(summary['details'])[:40]))}.")
 
-for trial in past:
-    with st.container(horizontal=True, vertical_alignment="center", border=True), ui.errors():
-        arms = f"{count(trial.treated)} got the offer and {count(trial.size - trial.treated)} were held out"
-        st.markdown(f"**Past campaign:** {arms}.", width="stretch")
-        with st.popover("Remove", key=f"remove past {trial.number}"):
-            if st.button("Remove its results from this campaign", key=f"confirm past {trial.number}"):
-                campaign.cancel(trial.number)
-                st.rerun()
+for trial in trials:
+    past.card(campaign, trial)
 
-notes = campaign.notes
-with st.expander("Add or refresh files", expanded=any(notes.get(f"draft {slot}") for slot in SLOTS)):
+with st.expander("Add or refresh files", expanded=any(drafts.kept(campaign, slot) for slot in SLOTS)):
     if now.stored.rounds:
         st.caption("New customers join and untested ones are updated. Tested customers stay as they were when chosen.")
     else:
         st.caption("Until someone is tested, a new customer file replaces the list.")
     files_form(campaign)
-with st.expander("Add a do-not-contact list", expanded=bool(notes.get("draft new exclusions"))):
+with st.expander("Do-not-contact lists", expanded=bool(drafts.kept(campaign, "new exclusions"))):
     exclusions_upload(campaign)

@@ -46,19 +46,19 @@ with left:
     controls.setting(campaign, st.number_input, "Rounds", "rounds", min_value=1, max_value=MAX_ROUNDS, help=hint)
 with right:
     controls.bound(
-        campaign,
         st.radio,
         "How to choose customers",
         next((name for name, pair in APPROACHES.items() if pair[:2] == (settings.model, settings.strategy)), None),
-        lambda name: {"model": APPROACHES[name][0], "strategy": APPROACHES[name][1]},
+        lambda name: campaign.configure(model=APPROACHES[name][0], strategy=APPROACHES[name][1]),
         options=list(APPROACHES),
         captions=[caption for _, _, caption in APPROACHES.values()],
     )
 
-st.subheader("Whom to favour")
-controls.weight_sliders(campaign)
+power.show(campaign)
 
-power.show(campaign, settings.budget, settings.audit_share)
+st.subheader("Whom to favour")
+st.caption("How much each quality counts when the model chooses a batch. The defaults suit most tests.")
+controls.weight_sliders(campaign)
 
 with st.expander("Advanced"):
     left, right = st.columns(2, gap="large")
@@ -77,4 +77,4 @@ with st.expander("Advanced"):
 device = "CPU"
 if MODELS[settings.model].target.startswith("engine.models.neural"):
     device = work.result(campaign, "device", "Looking for a GPU", "engine.work.worker:device")
-st.caption(f"This model trains on: {ui.text(device)}")
+st.caption(f"The model trains on the {ui.text(device)}.")

@@ -48,7 +48,7 @@ def test_a_comparison_of_ones_own_shows_new_models_and_failures_and_survives_a_r
     app = show("benchmarks")
     assert app.multiselect("bench Models").value == ["new"]
     assert "1 run failed" in app.warning[-1].value and app.button[0].label == "Retry failed runs"
-    assert list(app.table[1].value.index) == ["Brand new · Random"]
+    assert list(app.table[1].value["Method"]) == ["Brand new · Random"]
     app.multiselect("bench Data").set_value([]).run()
     assert "at least one" in app.error[0].value
 

@@ -43,3 +43,13 @@ def test_a_campaign_made_in_python_is_summed_up_once(show, campaign, monkeypatch
     assert intake.stored_summary(campaign)["products"] == len(campaign.audience.products)
     monkeypatch.setattr("engine.snapshot.load_audience", None)
     assert show("data").metric[0].value == "1,500"
+
+
+def test_the_last_do_not_contact_list_can_be_undone_and_earlier_ones_hold(show, campaign):
+    campaign.exclude(["C0001"])
+    campaign.exclude(["C0001", "C0002", "C0003"])
+    app = show("data")
+    press(app, "It was the wrong file: undo it")
+    assert list(campaign.now().contactable[:3]) == [False, True, True] and "**1,499** may" in app.markdown[0].value
+    press(app, "It was the wrong file: undo it")
+    assert campaign.now().contactable.all()

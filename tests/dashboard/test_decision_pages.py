@@ -6,6 +6,7 @@ import pytest
 
 from dashboard.report import render
 from engine import Audience, Campaign
+from engine.evaluation.money import Money
 
 NASTY = "<script>alert(1)</script> ![x](y)"
 
@@ -74,6 +75,7 @@ def test_a_roll_out_shows_forecast_against_actual(tested, show):
     app = show("target")
     field(app.button, "Roll out to").click().run()
     assert "held out" in words(app) and not app.exception
+    assert not [button for button in app.get("download_button") if re.search("(this|target) list", button.label)]
     rolled = tested.ledger().query("round == 1")
     tested.record(rolled.assign(outcome=np.arange(len(rolled)) % 2)[["customer_id", "outcome"]], round=1)
     assert "worse than forecast" in words(show("target")) and "worse than forecast" in render(tested)
@@ -85,7 +87,26 @@ def test_the_plan_says_when_the_budget_is_too_small(tested, show):
     assert "too small" in app.warning[0].value
     field(app.number_input, "Lift you expect").set_value(90.0).run()
     assert "enough" in app.success[0].value and "enough" in show("plan").success[0].value
-    assert not field(app.selectbox, "Outcome").select("Revenue").run().exception
+    assert not field(app.selectbox, "Measure").select("revenue").run().exception
+
+
+def test_a_margin_in_another_unit_is_asked_for_again(tested, show):
+    app = show("plan")
+    field(app.selectbox, "Measure").select("revenue").run()
+    field(app.number_input, "Margin, % of revenue").set_value(30.0).run()
+    field(app.number_input, "Discount").set_value(10.0).run()
+    app = show("target")
+    assert "Enter it again" in words(app) and not app.subheader
+    field(app.number_input, "Margin, per buyer").set_value(20.0).run()
+    assert tested.evaluate().money == Money(margin=20) and "Target this group" in words(app)
+
+
+def test_a_past_campaign_can_be_called_a_random_sample_afterwards(tested, show):
+    field(show("data").checkbox, "The past campaign's customers").uncheck().run()
+    app = show("target")
+    assert "Not enough evidence yet" in words(app) and "Best cut-off" not in words(app)
+    field(app.checkbox, "The past campaign's customers").check().run()
+    assert "Target this group" in words(app)
 
 
 def test_the_report_is_self_contained_escaped_and_without_ids(tested):
