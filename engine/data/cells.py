@@ -5,6 +5,7 @@ dates. Its columns inherit these.
 """
 
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -14,26 +15,8 @@ import pyarrow.compute as pc
 
 from engine.errors import InputError
 
-BLANKS: tuple[str, ...] = (
-    "",
-    "na",
-    "n/a",
-    "n.a.",
-    "#n/a",
-    "nan",
-    "nat",
-    "null",
-    "none",
-    "nil",
-    "<na>",
-    "\\n",
-    "-",
-    "--",
-    "–",
-    "—",
-    "?",
-)
-BLANKS += (".", "(blank)", "(empty)", "(none)", "(null)", "missing")
+BLANKS = ("", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "null", "none", "nil", "<na>", "\\n", "missing",
+          "-", "--", "–", "—", "?", ".", "(blank)", "(empty)", "(none)", "(null)")  # fmt: skip
 TEXT = pd.StringDtype("pyarrow", np.nan)
 EMAIL = r"[^@\s]+@[^@\s]+\.[^@\s]+"
 SAMPLE, RUN = 2000, 40  # a sample is runs of cells, evenly spaced
@@ -84,7 +67,7 @@ def _tidy(text: pa.Array) -> pa.Array:
         first, last = letters.take(starts, mode="clip"), letters.take(ends - 1, mode="clip")
         if not (((first <= ord(" ")) | (first == ord("'")) | (last <= ord('"'))) & (starts < ends)).any():
             return text
-    text = pc.utf8_trim(text, " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff")
+    text = pc.utf8_trim(text, " \t\r\n\0\x1a\xa0\u200b\u202f\u3000\ufeff")
     if pc.any(pc.or_(pc.starts_with(text, "'"), pc.starts_with(text, '="'))).as_py():
         text = pc.replace_substring_regex(text, r"""(?s)^(?:'([-+=@0-9].*)|="([^"]*)")$""", r"\1\2")
     return pc.if_else(pc.equal(text, ""), None, text)
@@ -92,10 +75,13 @@ def _tidy(text: pa.Array) -> pa.Array:
 
 def as_text(column: pd.Series) -> pd.Series:
     """Any column as a file would show it: 12.0 is "12", and blanks are missing."""
+    held = pd.api.types.infer_dtype(column) if column.dtype == object else None
+    if held == "bytes":
+        column = column.map(lambda value: value.decode(errors="backslashreplace"), na_action="ignore")
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes = column.cat.codes.to_numpy()
         text = arrow(as_text(column.cat.categories.to_series())).take(pa.array(codes, mask=codes < 0))
-    elif pd.api.types.is_float_dtype(column):
+    elif pd.api.types.is_float_dtype(column) or held == "floating":
         numbers = column.to_numpy(float, na_value=np.nan)
         whole = (numbers == np.round(numbers)) & (np.abs(numbers) < 2**53)
         integers = pa.array(np.where(whole, numbers, 0).astype(np.int64)).cast(pa.large_string())
@@ -126,6 +112,13 @@ def fold(text: pd.Series) -> pd.Series:
     """One spelling for words that differ only in case, spacing or the way accents are stored."""
     normal = pc.utf8_lower(pc.utf8_normalize(arrow(text), "NFKC"))
     return series(pc.replace_substring_regex(normal, r"\s+", " "), text)
+
+
+def is_among(column: pd.Series, wanted: Collection[str] | re.Pattern[str]) -> np.ndarray:
+    """Which cells, once folded, are one of these words or match this pattern. No blank is."""
+    codes, text = distinct(column)
+    found = fold(text).str.fullmatch(wanted.pattern) if isinstance(wanted, re.Pattern) else fold(text).isin(wanted)
+    return spread(found.to_numpy(bool), codes, False)
 
 
 def extract(text: pd.Series, pattern: str) -> pd.DataFrame:
@@ -160,7 +153,8 @@ def file_name(table: pd.DataFrame | pd.Series) -> str:
 
 def row_numbers(table: pd.DataFrame | pd.Series, positions: np.ndarray) -> np.ndarray:
     """Rows as a spreadsheet numbers them."""
-    labels = table.index[positions].to_numpy() if pd.api.types.is_integer_dtype(table.index) else positions
+    counted = "first_row" in table.attrs and pd.api.types.is_integer_dtype(table.index)
+    labels = table.index[positions].to_numpy() if counted else positions
     return labels + table.attrs.get("first_row", 2)
 
 
@@ -171,9 +165,16 @@ def cell(column: pd.Series, where: np.ndarray) -> str:
     return f"{file_name(column)}, column '{column.name}', row {row_numbers(column, position)[0]}: '{value[:60]}'"
 
 
+def check_frame(frame: object, what: str) -> None:
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"{what} must be a DataFrame, such as read_table gives, not a {type(frame).__name__}.")
+
+
 def pick(frame: pd.DataFrame, name: object) -> pd.Series:
     """A column by name, whatever its case and spacing."""
     found = [c for c in frame if c == name] or [c for c in frame if words(c) == words(name)]
+    if not found and name is not None and name in frame.index.names:
+        return frame.index.get_level_values(name).to_series(index=frame.index)
     if len(found) != 1:
         problem = "more than one column" if found else "no column"
         known = ", ".join(map(str, frame.columns[:30]))

@@ -1,5 +1,6 @@
 """Dates and times, however they are spelled."""
 
+import re
 from contextlib import suppress
 from datetime import date
 from zoneinfo import ZoneInfoNotFoundError
@@ -13,23 +14,19 @@ from engine.data.cells import BLANKS, Parsed, Question, arrow, cell, distinct, e
 from engine.errors import InputError
 
 NAT = np.datetime64("NaT", "us")
+NO_DATE = re.compile(r"(000[01]|9999)-.*")  # what databases write for a blank
 MONTHS = ("jan", "feb", "mar mär", "apr", "may mai", "jun", "jul", "aug", "sep", "oct okt", "nov", "dec dez")
 MONTH_NUMBERS = {name: number for number, names in enumerate(MONTHS, 1) for name in names.split()}
 ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "est": -5, "edt": -4, "cst": -6, "cdt": -5}
 ZONE_HOURS |= {"mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
-SUMMER_TIME_ZONES: tuple[str, ...] = (
-    "Europe/London",
-    "Europe/Berlin",
-    "Europe/Athens",
-    "America/New_York",
-    "America/Chicago",
-)
-SUMMER_TIME_ZONES += ("America/Denver", "America/Los_Angeles", "Australia/Sydney", "Pacific/Auckland")
+SUMMER_TIME_ZONES = ("Europe/London", "Europe/Berlin", "Europe/Athens", "America/New_York", "America/Chicago",
+                     "America/Denver", "America/Los_Angeles", "Australia/Sydney", "Pacific/Auckland")  # fmt: skip
 DATE = (
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<a>\d{1,4}|\pL{3,9})(?:st|nd|rd|th)?(?P<mark>[-/. ]) ?"
     r"(?P<b>\d{1,2}|\pL{3,9})(?:st|nd|rd|th)?[-/., ]+(?P<c>\d{1,4})"
-    r"(?:(?:t|,? |,? at )(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
-    rf" ?(?P<zone>{'|'.join(ZONE_HOURS)})? ?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?)?"
+    r"(?:(?:t|,? |,? at )(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?:(?P<half>[ap])\.?m\.?)?"
+    rf" ?(?P<zone>{'|'.join(ZONE_HOURS)})? ?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
+    r"(?: \([a-z ]+\))?)?"
 )
 # What Arrow reads by itself, many times faster: ISO times without a zone, with one, and with a space before it.
 ISO_FORMS = (
@@ -55,7 +52,7 @@ def parse_dates(column: pd.Series, timezone: str = "UTC") -> Parsed:
     counted = text.str.fullmatch(r"\d{5,13}(\.\d+)?").to_numpy()
     clock[counted], offset[counted] = _counted(text[counted])
     times = np.where(np.isnat(offset), _to_utc(pd.DatetimeIndex(clock), timezone), clock - offset)
-    blank = (text.isin(BLANKS) | text.str.startswith("0000-00-00")).to_numpy()
+    blank = (text.isin(BLANKS) | text.str.fullmatch(NO_DATE.pattern)).to_numpy()
     return Parsed(spread(times, codes, NAT), spread(np.isnat(times) & ~blank, codes, False))
 
 
@@ -80,8 +77,10 @@ def moment(when: str | date, timezone: str = "UTC", days_later: int = 0) -> np.d
     try:
         time = pd.to_datetime(str(when), format="ISO8601") + pd.Timedelta(days=days_later)
     except ValueError:
-        raise InputError(f"'{when}' is not a date. Write it year first, like 2026-03-31.") from None
-    return _to_utc(pd.DatetimeIndex([time]), timezone)[0]
+        time = pd.NaT
+    if np.isnat(utc := _to_utc(pd.DatetimeIndex([time]), timezone)[0]):
+        raise InputError(f"'{when}' is not a date. Write it year first, like 2026-03-31.")
+    return utc
 
 
 def local(time: object, timezone: str) -> pd.Timestamp:
@@ -89,10 +88,12 @@ def local(time: object, timezone: str) -> pd.Timestamp:
 
 
 def _to_utc(times: pd.DatetimeIndex, timezone: str) -> np.ndarray:
+    if times.min().year < 1800 or times.max().year > 2200:  # these stand for no date
+        times = times.where((times.year >= 1800) & (times.year <= 2200))
     if times.tz is None and timezone != "UTC":
         try:
             times = times.tz_localize(timezone, ambiguous=np.ones(len(times), bool), nonexistent="shift_forward")
-        except (ZoneInfoNotFoundError, ValueError):
+        except (ZoneInfoNotFoundError, ValueError, OSError):
             raise InputError(f"'{timezone}' is not a time zone. Name one like Europe/Berlin.") from None
     return (times if times.tz is None else times.tz_convert(None)).as_unit("us").to_numpy()
 
@@ -118,7 +119,7 @@ def _clock(parts: pd.DataFrame, column: pd.Series, codes: np.ndarray) -> np.ndar
     days = pd.DataFrame({"year": year, "month": np.where(month_first, a, b), "day": day})
     days = days[days.notna().all(axis=1) & (year >= 1000)]
     hour, minute, second = (_number(parts[name], 0) for name in ("hour", "minute", "second"))
-    hour = np.where(parts.half.isin(["am", "pm"]), hour % 12 + 12 * (parts.half == "pm"), hour)
+    hour = np.where(parts.half.isin(["a", "p"]), hour % 12 + 12 * (parts.half == "p"), hour)
     time = np.round((hour * 3600 + minute * 60 + second) * 1e6).astype("m8[us]")
     return pd.to_datetime(days, errors="coerce").reindex(parts.index).to_numpy("M8[us]") + time
 

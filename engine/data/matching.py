@@ -20,9 +20,14 @@ def listed(audience: Audience, values: pd.Series, column: str | None = None) -> 
     """Which customers are among the values. All who share a listed e-mail are, in whichever column they have it."""
     wanted, columns = arrow(keys(values).dropna()).combine_chunks(), [column]
     if holds_emails(values):
-        columns = [name for name in (None, *audience.details) if holds_emails(_known(audience, name))] or columns
+        columns = email_columns(audience) or columns
     found = [pc.is_in(arrow(keys(_known(audience, name), check=False)), wanted).to_numpy() for name in columns]
     return np.logical_or.reduce(found)
+
+
+def email_columns(audience: Audience) -> list[str | None]:
+    """The details columns (None for the id) that hold e-mails."""
+    return [name for name in (None, *audience.details) if holds_emails(_known(audience, name))]
 
 
 def best_column(audience: Audience, values: pd.Series) -> tuple[str | None, int]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from engine.data import consent
 from engine.data.audience import Audience
-from engine.data.cells import distinct, fold, sample, words
+from engine.data.cells import distinct, fold, is_among, sample, words
 from engine.data.identifiers import holds_emails
 from engine.data.kinds import KINDS, guess_kind
 from engine.data.matching import best_column
@@ -33,19 +33,25 @@ OTHER_IDS = (r"id|uuid", r"(record|profile|lead|person|unique|klaviyo)" + NUMBER
 BASKET = r"(order|basket|receipt|transaction|invoice|ticket|sale|opportunity)"
 LINE = r"(line ?item|line|item|product)"
 ORDER_NAMES = {  # the best name first
-    "order": (BASKET + NUMBER, BASKET + "( name)?", "name", "id"),
-    "time": (rf"created( at)?|({BASKET}|purchase|close) ?(date|date ?time|timestamp)", "date|timestamp|date ?time"),
-    "product": (f"({LINE} )?sku", r"(product|item|article|stock)" + NUMBER, f"{LINE} name|product|item|article"),
-    "total": (rf"({BASKET}|grand|purchase) (total|value|amount|sum)",),
+    "order": (BASKET + NUMBER, BASKET + "( name)?|(bestell|beleg|bon|rechnungs) ?(nr|nummer)", "name", "id"),
+    "time": (rf"created( at)?|({BASKET}|purchase|close) ?(date|date ?time|timestamp)", "date|timestamp|date ?time")
+    + (rf"(ordered|purchased|placed|bought|sold|paid)( at| on)?|{BASKET} (time|created.*)|(bestell|kauf)?datum",),
+    "product": (
+        f"({LINE} )?sku",
+        r"(product|item|article|stock)" + NUMBER,
+        f"{LINE} name|product|item|article|artikel",
+    ),
+    "total": (rf"({BASKET}|grand|purchase) (total( amount)?|value|amount|sum)",),
     "amount": (r"total( price| amount| sales)?", rf"{LINE} (total|amount|value|revenue)|sales value")
-    + (r"(net |gross )?(amount|revenue|sales|value|spend|sum|paid)( [a-z]{3})?",),
+    + (r"(net |gross )?(amount|revenue|sales|value|spend|sum|paid|betrag|umsatz)( [a-z]{3})?",),
     "price": (rf"({LINE} |unit ?)?price",),
-    "quantity": (f"({LINE} )?(quantity|qty|units)",),
-    "refund": (r"(total |amount )?refund(ed|s)?( amount| total)?",),
+    "quantity": (f"({LINE} )?(quantity|qty|units)|menge",),
+    "refund": (r"(total |amount |order )?refund(ed|s)?( amount| total)?",),
     "cancelled": (r"(is )?(cancell?ed|voided)( at| on| date)?",),
     "status": (r"(financial|payment|order) status", "status|stage"),
     "currency": (r"(\w+ )?currency( code)?",),
 }
+NOT_ORDERED = re.compile(r"sign|join|since|regist|birth|dob|cancel|refund|return")  # a customer's or a later date
 ARM = r"(is |in |test |campaign )?(treat(ed|ment)|arm|promotion|variant|hold ?out|control)( flg| flag| group)?"
 CONTROL = re.compile(r"(control|ctrl|hold ?-?out|held out|untreated)( group)?|no (e-? ?mail|offer|promo\w*|coupon|sms)")
 OUTCOMES = (
@@ -62,10 +68,13 @@ def guess_roles(frame: pd.DataFrame, purpose: str, audience: Audience | None = N
     """`audience` helps to find the column that names customers."""
     if purpose in ("customers", "past"):
         return _customer_roles(frame, purpose == "past")
-    found: dict[str, str | None] = {"id": _customer_column(frame, audience)}
+    found: dict[str, str | None] = {"id": customer_column(frame, audience)}
     rest = frame.drop(columns=found["id"])
     if purpose == "orders":
-        found |= _order_columns(rest) | {"email": _emails(rest), "consent": consent.guess_column(rest)}
+        found |= _order_columns(rest, frame[found["id"]]) | {
+            "email": _emails(rest),
+            "consent": consent.guess_column(rest),
+        }
     elif purpose == "results":
         found["outcome"] = _named(rest, *OUTCOMES, AMOUNTS) or _only(rest)
     else:
@@ -98,7 +107,7 @@ def _emails(frame: pd.DataFrame) -> str | None:
     return next((name for name in frame if holds_emails(frame[name])), None)
 
 
-def _customer_column(frame: pd.DataFrame, audience: Audience | None) -> str:
+def customer_column(frame: pd.DataFrame, audience: Audience | None) -> str:
     likely = [_named(frame, *CUSTOMER_IDS), _emails(frame), _named(frame, CUSTOMER), _named(frame, *OTHER_IDS)]
     likely += [_named(frame, r"(mobile|phone)( number)?"), frame.columns[0]]
     candidates = [name for name in dict.fromkeys(likely) if name is not None]
@@ -113,6 +122,7 @@ def _customer_roles(frame: pd.DataFrame, past: bool) -> dict[str, str]:
     details = frame[[name for name in frame if roles[name] == "detail" and len(sample(frame[name]))]]
     email = _emails(details)
     found = {"email": email, "id": _own_id(frame, details, email), "consent": consent.guess_column(frame)}
+    roles |= dict.fromkeys(consent.opt_out_columns(frame), "detail")
     arm = _arm(frame[[name for name in frame if roles[name] != "detail" and name != found["consent"]]], past)
     if arm is not None:
         after = frame.iloc[:, frame.columns.get_loc(arm) + 1 :]
@@ -147,18 +157,37 @@ def _arm(frame: pd.DataFrame, past: bool) -> str | None:
     return _named(frame, "group|segment|cell|sent|offer|e ?mailed") if past else None
 
 
-def _order_columns(frame: pd.DataFrame) -> dict[str, str | None]:
+def _order_columns(frame: pd.DataFrame, customer: pd.Series) -> dict[str, str | None]:
     found = {role: _named(frame, *patterns) for role, patterns in ORDER_NAMES.items()}
     if (order := found["order"]) and not sample(frame[order]).str.contains(r"\d").all() and words(order) == "name":
         found["order"] = _named(frame, "id")
-    found["time"] = found["time"] or next((name for name in frame if guess_kind(frame[name]) == "date"), None)
+    dates = (name for name in frame if not NOT_ORDERED.search(words(name)) and guess_kind(frame[name]) == "date")
+    found["time"] = found["time"] or next(dates, None)
+    kind = _named(frame, f"({BASKET} )?type")
+    if kind and not found["status"] and is_among(sample(frame[kind]), ("sale", "purchase", "payment")).any():
+        found["status"] = kind
     if not any(found.values()):
         found["product"] = _only(frame)
-    amount, order = found["amount"], found["order"]
-    if amount and order and not found["total"] and not re.match(f"{LINE} |sales value", words(amount)):
+    if (amount := found["amount"]) and not found["total"] and not re.match(f"{LINE} |sales value", words(amount)):
         with suppress(InputError):  # raised again, with its row, when the column is read
-            head = frame.iloc[:50_000]
-            values = pd.Series(parse_numbers(head[amount]).values).groupby(np.asarray(head[order]))
-            if values.nunique().max() <= 1:  # the same on every line of an order, or only on one
+            if _is_total(frame.iloc[:50_000], found, customer.iloc[:50_000]):
                 found["total"], found["amount"] = amount, None
     return found
+
+
+def _is_total(frame: pd.DataFrame, found: dict[str, str | None], customer: pd.Series) -> bool:
+    """Whether the amount is that of the whole order: the same on all its lines, or on only one of them."""
+    columns = {role: frame[name] for role, name in found.items() if name is not None}
+    if "order" not in columns and not ({"time", "product"} <= set(columns) and "total" in words(found["amount"])):
+        return False
+    amount = pd.Series(parse_numbers(columns["amount"]).values)
+    if "price" in columns:
+        units = parse_numbers(columns["quantity"]).values if "quantity" in columns else 1
+        if np.allclose(amount.abs(), np.abs(parse_numbers(columns["price"]).values * units), 0, 0.011):
+            return False
+    # Lines that leave the customer or the date to the first line fall into a group of their own, which is harmless.
+    same = [
+        distinct(column)[0] for column in (customer, columns.get("order"), columns.get("time")) if column is not None
+    ]
+    orders = amount.groupby(same).agg(["size", "nunique"]).query("size > 1")
+    return bool((orders["nunique"] > 1).sum() <= 0.2 * len(orders))

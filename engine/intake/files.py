@@ -71,8 +71,12 @@ class Table:
             raise InputError(f"Say which column of {self.name} holds the {MEANINGS.get(role, role)}: {columns}.")
         return column
 
-    def by_role(self) -> dict[str, pd.Series]:
-        return {role: self.frame[name] for name, role in self.file.roles.items() if role not in SHARED}
+    def take_orders(self) -> dict[str, pd.Series]:
+        """An order file's columns by role. All but e-mail and consent leave the frame, so that they can be freed."""
+        roles = {name: role for name, role in self.file.roles.items() if role not in ("email", "consent")}
+        columns = {role: self.frame.pop(name) for name, role in roles.items()}
+        columns.pop("unused", None)
+        return columns
 
     @property
     def features(self) -> set[str]:
@@ -100,7 +104,8 @@ def open_table(campaign: Campaign, source: Source, purpose: str, findings: Findi
     roles = _overlay(frame, _overlay(frame, {}, remembered.get("roles", {})), file.roles)
     stated: dict[str, Any] = remembered | said | {"roles": roles}
     frame.attrs["day_first"] = stated.get("day_first")
-    frame.attrs["decimal"] = frame.attrs["decimal"] or stated.get("decimal")
+    if stated.get("decimal") and not frame.attrs.get("decimal"):
+        frame.attrs["decimal"] = stated["decimal"]
     if wrong := set(roles.values()) - set(ROLES[purpose]):
         raise InputError(
             f"'{wrong.pop()}' is not a role in this kind of file. Choose from: {', '.join(ROLES[purpose])}."

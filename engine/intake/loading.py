@@ -15,7 +15,7 @@ from engine.data.dates import NAT, local, moment
 from engine.data.findings import Findings
 from engine.data.identifiers import holds_emails
 from engine.data.matching import listed, match_file
-from engine.data.orders import Orders, read_orders
+from engine.data.orders import Orders, orders_of, read_orders
 from engine.data.outcomes import once_each
 from engine.data.windows import DERIVED, RECENCY, covered, outcomes_in, with_history
 from engine.errors import InputError
@@ -114,15 +114,13 @@ def load(
 def _history(table: Table, start: str | None, findings: Findings) -> History:
     table.need("id")
     zone = table.timezone
-    orders = read_orders(table.by_role(), zone, findings)
+    orders = read_orders(table.take_orders(), zone, findings)
     if start is None and orders.table.time.notna().any():
         cutoff = moment(local(orders.table.time.max(), zone).date(), zone, days_later=1)
     else:
         cutoff = NAT if start is None else moment(start, zone)
-    roles = {name: role for name, role in table.file.roles.items() if role in ("email", "consent")}
-    return History(
-        orders, zone, cutoff, replace(table, frame=table.frame[list(roles)], file=replace(table.file, roles=roles))
-    )
+    roles = {name: table.file.roles[name] for name in table.frame}
+    return History(orders, zone, cutoff, replace(table, file=replace(table.file, roles=roles)))
 
 
 def _customers(
@@ -180,7 +178,7 @@ def _with_orders(
         if past_date is None:
             raise Question("Say when the past campaign was sent: only orders before that may be used.", "past_date")
         cutoffs[arms.row[arms.row >= 0]] = moment(past_date, history.zone)
-    late = (rows >= 0) & (orders.table.time.to_numpy()[orders.order] >= cutoffs[rows])
+    late = (rows >= 0) & (orders.table.time.to_numpy() >= cutoffs[rows[orders.table.line]])[orders.order]
     findings.leave_out(orders.customers, late, "not before the campaign's start")
     return with_history(audience, orders, rows, cutoffs)
 
@@ -192,7 +190,8 @@ def _past_outcomes(
     window = outcome_window(sent, days, history.zone, outcome, orders)
     if not covered([export_period(orders, history.zone)], window):
         raise InputError(f"The orders do not cover the {days} days from {sent}, so the past campaign has no results.")
-    return outcomes_in(orders.table.assign(row=rows[orders.table.line]), arms.row.to_numpy(), window, outcome)
+    wanted = arms.row.to_numpy()
+    return outcomes_in(orders_of(orders, rows, wanted), wanted, window, outcome)
 
 
 def _past_results(audience: Audience, table: Table, arms: pd.DataFrame) -> pd.DataFrame:

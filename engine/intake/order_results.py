@@ -1,10 +1,8 @@
 """Outcomes from raw order exports."""
 
 from collections.abc import Sequence
-from datetime import date
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from engine import progress
@@ -13,8 +11,8 @@ from engine.data.dates import local, moment
 from engine.data.findings import Findings
 from engine.data.matching import match_file
 from engine.data.one_arm import refuse_if_one_arm
-from engine.data.orders import Orders, read_orders
-from engine.data.windows import Period, covered, outcomes_in
+from engine.data.orders import Orders, orders_of, read_orders
+from engine.data.windows import OUTCOMES, Period, covered, outcomes_in
 from engine.errors import InputError
 from engine.intake import uploads
 from engine.intake.files import Source, open_table, remember
@@ -49,14 +47,14 @@ def record_orders(
     table.need("id"), table.need("time")
     zone = table.timezone
     with progress.stage(0.4, 0.8, "Adding up the orders"):
-        orders = read_orders(table.by_role(), zone, findings)
+        orders = read_orders(table.take_orders(), zone, findings)
     lines = match_file(now.audience, orders.customers, table.file.match_on, findings)
-    ledger, rows = now.read_rounds(sends), lines[orders.table.line]
-    refuse_if_one_arm(table.frame, rows, ledger)
+    ledger = now.read_rounds(sends)
+    refuse_if_one_arm(table.name, table.file.roles, lines[orders.table.line], ledger)
 
     earlier = uploads.standing(campaign)
     upload = uploads.describe(earlier, orders, export_period(orders, zone, *period), sends)
-    kept = uploads.add(now, earlier, upload, orders, np.where(np.isin(rows, ledger.row), rows, -1))
+    kept = uploads.add(now, earlier, upload, orders_of(orders, lines, ledger.row.to_numpy()))
     usable = [u for u in (*earlier, upload) if u["priced"] or outcome != "revenue"]
     merged = uploads.merge(kept, usable)
     # A zone guessed from a later file's offsets must not shift a window that was already measured.
@@ -100,6 +98,8 @@ def record_orders(
 
 
 def outcome_window(sent: str, days: int, zone: str, outcome: str, orders: Orders) -> Period:
+    if outcome not in OUTCOMES:
+        raise InputError(f"The outcome of orders is one of {', '.join(OUTCOMES)}, not '{outcome}'.")
     if not 1 <= days <= 366:
         raise InputError(f"The window for results is 1 to 366 days, not {days}.")
     if outcome == "revenue" and not orders.priced:
@@ -114,8 +114,10 @@ def export_period(orders: Orders, zone: str, first: str | None = None, last: str
         raise InputError("None of the orders has a date.")
     start = moment(first or local(times.min(), zone).date(), zone)
     end = times.max().to_datetime64() if last is None else moment(last, zone, days_later=int(len(str(last)) <= 10))
-    if last is not None and date.fromisoformat(str(last)[:10]) > date.today():
+    if last is not None and moment(last, zone) > moment(pd.Timestamp.now("UTC")):
         raise InputError(f"An export cannot cover {last}, which is still to come.")
+    if first and last and end <= start:
+        raise InputError(f"The export's first day, {first}, is after its last, {last}.")
     return start, end
 
 

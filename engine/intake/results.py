@@ -44,8 +44,8 @@ def record(
         raise InputError(f"{table.name} has no result for any customer in a batch. Check that it is the right file.")
     buyers_only = bool((results.outcome != 0).all())
     correcting = not ledger.outcome[ledger.row.isin(results.row)].isna().any()
-    if absent_is_zero or (buyers_only and not correcting) or looks_like_attribution(table.frame):
-        refuse_if_one_arm(table.frame, rows, ledger)
+    if absent_is_zero or (buyers_only and not correcting) or looks_like_attribution(table.file.roles):
+        refuse_if_one_arm(table.name, table.file.roles, rows, ledger)
     absent = ledger.row[ledger.outcome.isna() & ~ledger.row.isin(rows)]
     if absent_is_zero:
         results = pd.concat([results, pd.DataFrame({"row": absent, "outcome": 0.0})])

@@ -7,7 +7,7 @@ import pandas as pd
 
 from engine.campaign import Campaign
 from engine.data.cells import file_name
-from engine.data.orders import Orders, order_keys
+from engine.data.orders import Orders
 from engine.data.windows import Period
 from engine.errors import InputError
 from engine.snapshot import Snapshot
@@ -49,14 +49,13 @@ def describe(earlier: list[Upload], orders: Orders, period: Period, sends: list[
         "currency": orders.currency,
         "priced": orders.priced,
         "numbered": numbered,
+        "reused": orders.reused,
     }
 
 
-def add(now: Snapshot, earlier: list[Upload], upload: Upload, orders: Orders, rows: np.ndarray) -> pd.DataFrame:
-    """The orders kept from earlier exports, and this one's where `rows` names a customer."""
-    mine = (rows >= 0) & orders.table.time.notna().to_numpy()
-    new = orders.table[mine].drop(columns="line")
-    new = new.assign(row=rows[mine], key=order_keys(orders, mine).array, upload=upload["number"])
+def add(now: Snapshot, earlier: list[Upload], upload: Upload, new: pd.DataFrame) -> pd.DataFrame:
+    """The orders kept from earlier exports, and this one's."""
+    new = new.assign(upload=upload["number"])
     if not earlier or (old := now.table("orders")) is None:
         return new
     return pd.concat([old[old.upload.isin([upload["number"] for upload in earlier])], new], ignore_index=True)
@@ -71,11 +70,10 @@ def merge(orders: pd.DataFrame, uploads: list[Upload]) -> pd.DataFrame:
     """Each order once, as the export that reaches furthest has it: that one knows of the latest refunds."""
     newest_last = sorted(uploads, key=lambda upload: (upload["period"][1], upload["number"]))
     rank = orders.upload.map({upload["number"]: rank for rank, upload in enumerate(newest_last)})
-    return (
-        orders.assign(rank=rank)[rank.notna()]
-        .sort_values("rank", kind="stable")
-        .drop_duplicates(["row", "key"], keep="last")
-    )
+    # The number alone does not tell returns apart, nor the receipts of a till that uses its numbers again.
+    when = orders.time.where((orders.value < 0) | any(upload["reused"] for upload in uploads))
+    ranked = orders.assign(rank=rank, when=when)[rank.notna()].sort_values("rank", kind="stable")
+    return ranked.drop_duplicates(["row", "key", "when"], keep="last")
 
 
 def can_undo(campaign: Campaign) -> bool:

@@ -1,0 +1,149 @@
+"""The lines of a raw order export: whose each is, when, for how much, and which of them make one order."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from engine.data.cells import cell, distinct, is_among, spread
+from engine.data.dates import NAT, parse_dates
+from engine.data.identifiers import keys, read_ids
+from engine.data.numbers import require_numbers
+from engine.errors import InputError
+
+VOID = re.compile(r"(wc-)?(void(ed)?|cancell?ed|failed|declined|expired|closed lost)")
+UNDONE = re.compile(r"(wc-|fully[ _])?refunded|returned")
+CREDIT = re.compile(r"refund|return|credit note")
+Columns = dict[str, pd.Series]  # by role
+
+
+class Lines(NamedTuple):
+    customers: pd.Series  # categorical
+    number: np.ndarray  # a code for the shop's order number, or -1
+    time: np.ndarray
+    value: np.ndarray  # money where the file has it, else units: either way a return is negative
+    total: np.ndarray | None  # the order's, on one of its lines or on each
+
+
+def read_lines(columns: Columns, timezone: str) -> Lines:
+    """Each column is taken out of `columns` as it is read, since its text is most of the memory in use."""
+    customers = _customers(columns.pop("id"))
+    customer, count = customers.cat.codes.to_numpy(), len(customers)
+    time = _times(columns.pop("time"), timezone) if "time" in columns else np.full(count, NAT)
+    value = _values(columns, count)
+    total = require_numbers(columns["total"]) if "total" in columns else None
+    if "status" in columns and (credit := is_among(columns["status"], CREDIT)).any():
+        value[credit] = -np.abs(value[credit])
+        total = total if total is None else np.where(credit, -np.abs(total), total)
+    pa.default_memory_pool().release_unused()
+    if "order" not in columns:
+        return Lines(customers, np.full(count, -1, np.int32), time, value, total)
+    number = distinct(read_ids(columns["order"]))[0].astype(np.int32)
+    if customer.min() < 0 or np.isnat(time).any():
+        # A last line with neither an order nor a product is the file's totals.
+        closing = "product" not in columns or pd.isna(columns["product"].iloc[-1])
+        customer, time = _fill_later_lines(number, customer, time, closing)
+        customers = _like(customers, customer, customers.cat.categories)
+    pa.default_memory_pool().release_unused()
+    return Lines(customers, number, time, value, total)
+
+
+def group(lines: Lines) -> tuple[np.ndarray, bool]:
+    """Each line's order, counted in order of appearance, and whether the shop uses its order numbers again.
+
+    A later return is an entry of its own.
+    """
+    number, time, customer = lines.number, lines.time, lines.customers.cat.codes.to_numpy()
+    order = _split(number, customer)
+    first = first_lines(order)
+    named = number[first][(number[first] >= 0) & (customer[first] >= 0)]
+    if reused := bool(len(named) and np.bincount(named).max() > 1):
+        order = _split(order, pd.factorize(time.astype("M8[D]").view(np.int64))[0])
+    by_time = number < 0
+    if (returned := (lines.value if lines.total is None else lines.total) < 0).any():
+        bought = earliest(order, np.where(returned, NAT, time))[order]
+        by_time |= returned & ~(time - bought < np.timedelta64(1, "h"))
+    if by_time.any():
+        moments = np.full(len(order), -1, np.int32)
+        moments[by_time] = pd.factorize(time[by_time].view(np.int64))[0]
+        order = _split(order, moments)
+    return order, reused
+
+
+def first_lines(order: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.diff(np.maximum.accumulate(order), prepend=order.dtype.type(-1)))
+
+
+def earliest(order: np.ndarray, time: np.ndarray) -> np.ndarray:
+    never = np.iinfo(np.int64).max  # as integers, for which `at` has a fast loop
+    times = np.full(order.max() + 1, never)
+    np.minimum.at(times, order, np.where(np.isnat(time), never, time.view(np.int64)))
+    return np.where(times == never, NAT, times.view(time.dtype))
+
+
+def struck_out(status: pd.Series, lines: Lines) -> np.ndarray:
+    """The lines whose status says that they do not count."""
+    undone = is_among(status, UNDONE)
+    # "Refunded" marks the sale in some exports, and in others only the negative line that takes it back.
+    sales = (lines.value if lines.total is None else lines.total) > 0
+    return is_among(status, VOID) | (undone & (undone & sales).any())
+
+
+def _like(column: pd.Series, codes: np.ndarray, names: pd.Index) -> pd.Series:
+    result = pd.Series(pd.Categorical.from_codes(codes, names, validate=False), column.index, name=column.name)
+    result.attrs = column.attrs
+    return result
+
+
+def _customers(column: pd.Series) -> pd.Series:
+    codes, names = distinct(read_ids(column))
+    if not (same := keys(names)).equals(names):
+        codes, names = spread(pd.factorize(same)[0], codes, -1), names[~same.duplicated()]
+    return _like(column, codes, pd.Index(names))
+
+
+def _times(column: pd.Series, timezone: str) -> np.ndarray:
+    times, unread = parse_dates(column, timezone)
+    if unread.any():
+        raise InputError(f"{cell(column, unread)} is not a date. Correct it, or pick another column as the date.")
+    return times
+
+
+def _values(columns: Columns, count: int) -> np.ndarray:
+    units = np.nan_to_num(require_numbers(columns.pop("quantity")), nan=1) if "quantity" in columns else None
+    role = "amount" if "amount" in columns else "price"
+    if role not in columns:
+        return np.ones(count) if units is None else units
+    money = np.nan_to_num(require_numbers(columns.pop(role)))
+    if units is not None:
+        money *= np.abs(units) if role == "price" else 1
+        money[units < 0] = -np.abs(money[units < 0])
+    return money
+
+
+def _fill_later_lines(
+    number: np.ndarray, customer: np.ndarray, time: np.ndarray, closing: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Some exports give an order's customer and date on its first line only, and some its number too."""
+    bare = (number < 0) & (customer < 0) & np.isnat(time)
+    bare[-1] &= not closing
+    if bare.any():
+        number[:] = number[np.maximum.accumulate(np.where(bare, 0, np.arange(len(bare))))]
+    if (undated := np.isnat(time) & (number >= 0)).any():
+        time = np.where(undated, earliest(number + 1, time)[number + 1], time)
+    source = np.full(number.max() + 2, -1, np.int32)
+    named = np.flatnonzero((customer >= 0) & (number >= 0))
+    source[number[named]] = named
+    source = source[number]
+    # Tills use receipt numbers again, so the time must agree too.
+    fill = (customer < 0) & (source >= 0) & (time.view(np.int64) == time.view(np.int64)[source])
+    return np.where(fill, customer[source], customer), time
+
+
+def _split(order: np.ndarray, by: np.ndarray) -> np.ndarray:
+    pairs = order.astype(np.int64)
+    pairs *= int(by.max()) + 2
+    pairs += by
+    return pd.factorize(pairs)[0].astype(np.int32)
