@@ -10,8 +10,8 @@ import pandas as pd
 from scipy import sparse
 
 from engine.data import limits
-from engine.data.cells import file_name, pick
-from engine.data.consent import guess_column, guess_yes
+from engine.data.cells import check_frame, file_name, pick
+from engine.data.consent import guess_column, guess_yes, opt_out_columns
 from engine.data.customers import Consent, purchase_graph, sort_out
 from engine.data.embedding import embed
 from engine.data.encoding import Encoded, encode
@@ -50,11 +50,12 @@ class Audience:
 
         Every other column is a feature, unless it is in `leave_out` or looks like an id, a name or free text. `kinds`
         overrides the guess for a column: "number", "category", "date" or "detail". `consent` gives the values that
-        mean yes for each consent column; by default a column plainly named as consent is used.
+        mean yes for each consent column; by default the columns plainly named as consent or opt-out are used.
         """
+        check_frame(customers, "The customers")
         if consent is None:
-            name = guess_column(customers)
-            consent = {} if name is None else {name: guess_yes(customers[name])}
+            names = [name for name in (guess_column(customers), *opt_out_columns(customers)) if name is not None]
+            consent = {name: guess_yes(pick(customers, name)) for name in names}
         findings = Findings()
         kinds = {**(kinds or {}), **dict.fromkeys([leave_out] if isinstance(leave_out, str) else leave_out, "detail")}
         ids, features, details, contactable, _ = sort_out(customers, id_column, kinds, consent, findings)
@@ -65,6 +66,7 @@ class Audience:
             return cls.without_purchases(ids, features, details, contactable)
         if id_column is None or product_column is None:
             raise InputError("Purchases need an id column, shared with the customers, and a product column.")
+        check_frame(purchases, "The purchases")
         limits.check_shape(file_name(purchases), *purchases.shape)
         rows, bought = locate(pick(purchases, id_column), pd.Series(ids)), pick(purchases, product_column)
         return cls(ids, features, *purchase_graph(rows, bought, len(ids)), details, contactable)

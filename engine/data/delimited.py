@@ -24,13 +24,14 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 HEAD_ROWS = 200
 UNCLOSED = "a quotation mark is never closed. Export the file again."
 TOO_WIDE = "has more cells than the header. A value that holds the separator needs quotation marks around it."
+csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
 
 
 class Survey(NamedTuple):
     head: str
     encoding: str
     lines: int
-    quoted: bool
+    quotes: int
 
 
 def read_delimited(content: Content) -> tuple[pa.Table, str]:
@@ -47,7 +48,7 @@ def read_delimited(content: Content) -> tuple[pa.Table, str]:
             grid = _parse(content, survey, separator, width)
     if grid is None:
         grid = _parse_uneven(content, survey, separator, rows)
-    if survey.quoted and any((column[-1].as_py() or "").endswith(("\n", "\r")) for column in grid.columns):
+    if survey.quotes % 2 and any((column[-1].as_py() or "").endswith(("\n", "\r")) for column in grid.columns):
         raise InputError(f"{content.name}, row {len(grid)}: {UNCLOSED}")
     return grid, separator
 
@@ -55,7 +56,7 @@ def read_delimited(content: Content) -> tuple[pa.Table, str]:
 def _survey(content: Content) -> Survey:
     """One pass in constant memory, so that a file past the limits is refused before it is loaded."""
     head = telling = b""
-    lines, quoted = 0, False
+    lines = quotes = 0
     for block in content.blocks():
         head = head or block
         if not telling and not block.isascii():
@@ -64,7 +65,8 @@ def _survey(content: Content) -> Survey:
         ends = int(np.count_nonzero(letters == ord("\n")) or np.count_nonzero(letters == ord("\r")))
         if not ends:
             limits.check(content.name, len(block), limits.LINE_BYTES - 1, "characters in one row")
-        lines, quoted = lines + ends, quoted or b'"' in block
+        lines += ends
+        quotes += int(np.count_nonzero(letters == ord('"'))) if b'"' in block else 0
         limits.check(content.name, lines - HEAD_ROWS, limits.ROWS, "rows")
     if not head.strip():
         raise InputError(f"{content.name} is empty. Export it again.")
@@ -80,7 +82,7 @@ def _survey(content: Content) -> Survey:
         or text.startswith(("%PDF", "<!", "<?xml", "<html", "{", "[{"))
     ):
         raise InputError(f"{content.name} is not a table that can be read. Save it as CSV (UTF-8) or xlsx.")
-    return Survey(text, found.encoding, lines, quoted)
+    return Survey(text, found.encoding, lines, quotes)
 
 
 def _rows(text: str, separator: str) -> list[list[str]]:
@@ -89,17 +91,19 @@ def _rows(text: str, separator: str) -> list[list[str]]:
 
 
 def _separator(head: str) -> str:
-    """The one that cuts most rows into the same number of cells. The header decides between it and decimal commas."""
+    """The one that cuts most rows into the same number of cells. A comma, which values hold too, loses a tie."""
     if stated := re.match(r'"?sep=([ -~\t])', head):
         return stated[1]
 
-    def evenness(separator: str) -> tuple[float, int]:
+    def evenness(separator: str) -> tuple[float, bool, int]:
         try:
             widths = [len(row) for row in _rows(head, separator) if row]
         except csv.Error:
-            return 0, 0
+            return 0, False, 0
         width, count = Counter(width for width in widths if width > 1).most_common(1)[0] if max(widths) > 1 else (0, 0)
-        return count / len(widths), width
+        if separator == "|" and (widths[0], width) == (1, 2):  # one column of ids such as auth0|5f7c
+            return 0, False, 0
+        return count / len(widths), separator != ",", width
 
     best = max((s for s in SEPARATORS if s in head), key=evenness, default=",")
     return best if evenness(best)[0] > 0.2 else ","
@@ -119,7 +123,7 @@ def _parse(content: Content, survey: Survey, separator: str, width: int, on_odd_
             ),
             arrow_csv.ParseOptions(
                 delimiter=separator,
-                newlines_in_values=survey.quoted,
+                newlines_in_values=survey.quotes > 0,
                 ignore_empty_lines=False,
                 invalid_row_handler=on_odd_row,
             ),

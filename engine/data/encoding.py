@@ -28,7 +28,7 @@ def encode(features: pd.DataFrame) -> Encoded:
 def as_numbers(column: pd.Series) -> np.ndarray:
     """A number or date column as floats, dates in days."""
     if pd.api.types.is_datetime64_any_dtype(column):
-        column = (column - pd.Timestamp(0, tz=column.dt.tz)) / pd.Timedelta(days=1)
+        column = (column - pd.Timestamp(0, unit="s", tz=column.dt.tz)) / pd.Timedelta(days=1)
     return column.to_numpy(float, na_value=np.nan)
 
 

@@ -1,5 +1,6 @@
 """Lists of customers as files that sending tools import and spreadsheets show safely."""
 
+import csv
 import io
 from collections.abc import Sequence
 
@@ -13,7 +14,7 @@ from engine.errors import InputError
 FORMATS = ("csv", "xlsx")
 SHEET_ROWS = 1_048_575  # a longer list goes on in the next sheet
 FORMULA = r"[-+=@\t\r]"
-HARMLESS = r"[-+][\d ().-]+"  # phone numbers and negative numbers run nothing, and a mark would spoil their import
+HARMLESS = r"[-+]\d+(\.\d+)?"  # a plain number is no formula, and tools that want +4512345678 want nothing before it
 
 
 def name_customers(
@@ -47,7 +48,12 @@ def _guard(text: pd.Series) -> pd.Series:
 def _csv(frame: pd.DataFrame) -> bytes:
     columns = [c if pd.api.types.is_numeric_dtype(c) else _guard(as_text(c)) for _, c in frame.items()]
     header = _guard(pd.Series(frame.columns.astype("str"))).tolist()
-    return pd.concat(columns, axis=1).to_csv(index=False, header=header, lineterminator="\r\n").encode()
+    # A spreadsheet set to semicolons would otherwise start a cell, and so a formula, in the middle of a value.
+    splits = any(column.dtype == "str" and column.str.contains("[;\t|]").any() for column in columns)
+    quoting = csv.QUOTE_ALL if splits else csv.QUOTE_MINIMAL
+    return (
+        pd.concat(columns, axis=1).to_csv(index=False, header=header, quoting=quoting, lineterminator="\r\n").encode()
+    )
 
 
 def _xlsx(frame: pd.DataFrame) -> bytes:

@@ -21,9 +21,11 @@ PERSONAL = re.compile(
     r"((first|last|full|given|family|middle|sur|nick|user|customer|client|contact|billing|shipping|account) ?)?name"
     r"|(vor|nach)name|(.* )?(phone|telephone|tel|mobile|fax|address ?\d?|street|notes?|comments?|ip|url)( number)?"
 )
-MEASURE = re.compile(r"\b(age|spen[dt]|revenue|total|amount|value|orders|visits|score|days|points|income|count)\b")
+MEASURE = re.compile(
+    r"\b(age|spen[dt]|revenue|total|amount|value|orders|visits|score|days|points|income|count|balance|tenure|recency)\b"
+)
 POSTCODE = re.compile(r"\b(zip|post ?code|postal|plz)\b")
-DATED = re.compile(r"\b(date|dob|birthday|timestamp|created|joined|signup|since|seen)$| (at|on)$|^date\b")
+DATED = re.compile(r"\b(date|time|ts|dob|birthday|timestamp|created|joined|signup|since|seen)$| (at|on)$|^date\b")
 PHONE = r"\+\d[\d ().-]{7,}|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}"
 
 
@@ -31,10 +33,12 @@ def guess_kind(column: pd.Series) -> str:
     """From a sample; "detail" is for ids, names and free text, which no model should see."""
     if pd.api.types.is_datetime64_any_dtype(column):
         return "date"
+    if pd.api.types.is_timedelta64_dtype(column):
+        return "number"
     name, text = words(column.name), sample(column)
     if _plain_numbers(text, name) and not isinstance(column.dtype, pd.CategoricalDtype):
         return "number"
-    text = text[~text.str.lower().isin(BLANKS)]
+    text = text[~text.str.lower().isin((*BLANKS, "inf", "-inf"))]
     if text.empty:
         return "detail"
     different = text.nunique()
@@ -65,11 +69,11 @@ def guess_kind(column: pd.Series) -> str:
     return "detail" if varied and text.str.count(" ").mean() >= 5 else labels
 
 
-def convert(column: pd.Series, kind: str, timezone: str = "UTC") -> tuple[np.ndarray | pd.Categorical, str | None]:
+def convert(column: pd.Series, kind: str) -> tuple[np.ndarray | pd.Categorical, str | None]:
     """A feature's values, and what the user should know about them."""
     if kind == "category":
         return _categories(column)
-    parsed: Parsed = parse_numbers(column) if kind == "number" else parse_dates(column, timezone)
+    parsed: Parsed = parse_numbers(column) if kind == "number" else parse_dates(column)
     if not (count := int(parsed.unread.sum())):
         return parsed.values, None
     if pd.isna(parsed.values).all():

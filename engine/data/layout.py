@@ -14,24 +14,28 @@ from engine.errors import InputError
 EDGE_ROWS = 30  # how far from either end titles and footers are looked for
 VALUE = re.compile(rf"[-+($€£]*\d[-\d.,:/%)€£ TZ+eE]*|{EMAIL}|yes|no|true|false", re.IGNORECASE)
 TOTAL = re.compile(r"((grand |sub-?)?totals?|sum|(gesamt)?summe|gesamt|totaal|totale)\s*(\(.*\))?:?", re.IGNORECASE)
-SENTENCE = re.compile(r"\S*[^\W\d]{2}\S*\s+\S.*|```|#.*", re.DOTALL)
-UNIT = re.compile(r"[(\[].*[)\]]|-")
+STATISTIC = re.compile(r"(average|avg|mean|median|count|min(imum)?|max(imum)?):?", re.IGNORECASE)
+SENTENCE = re.compile(r"(?=.*[^\W\d]{2})\S+\s+\S.*|```|#.*", re.DOTALL)
+UNIT = re.compile(r"[(\[].*[)\]]|-+|[$€£%]")
+DAY = re.compile(r"\d+[-./]\d+[-./]\d+")
 Row = Sequence[str | None]
 
 
 def find_header(rows: Sequence[Row]) -> int:
-    """The first row that is about as full as the fullest, unless it is a label and value above the real header."""
+    """The first row that is about as full as the fullest, unless it is a title of several cells above the header."""
     filled = [_filled(row) for row in rows[:EDGE_ROWS]]
     filled = [[] if row and re.match("sep=|```", row[0]) else row for row in filled]
     counts = [len(set(row)) for row in filled]
     first = next((index for index, count in enumerate(counts) if count > 0.6 * max(counts)), 0)
-    if counts and counts[first] <= 2:
-        for index in range(first + 1, min(first + 10, len(filled) - 1)):
-            row = filled[index]
-            names_only = row != filled[first] and not any(_is_value(c) or c.lower() in BLANKS for c in row)
-            stands_out = counts[index] > counts[first] or (counts[index] == counts[first] and not filled[index - 1])
-            if names_only and stands_out and any(map(_is_value, filled[index + 1])) and not re.search(r"\d", row[0]):
-                return index
+    if len(rows) > 1 and counts[0] and not rows[0][0] and rows[1][:1] == ["0"]:  # pandas leaves its index unnamed
+        return 0
+    for index in range(first + 1, min(first + 10, len(filled) - 1)):
+        row = filled[index]
+        names_only = row != filled[first] and not any(_is_value(c) or c.lower() in BLANKS for c in row)
+        apart = not filled[index - 1] or any(DAY.search(cell) for cell in filled[first])
+        stands_out = counts[index] > counts[first] or (counts[index] == counts[first] and apart)
+        if names_only and stands_out and any(map(_is_value, filled[index + 1])) and not re.search(r"\d", row[0]):
+            return index
     return first
 
 
@@ -89,7 +93,7 @@ def _is_data(row: Row) -> bool:
 
 
 def _are_units(row: Row) -> bool:
-    return any(cell != "-" for cell in _filled(row)) and all(UNIT.fullmatch(cell) for cell in _filled(row))
+    return len(row) > 1 and (len(_filled(row)) > 1 or not row[0]) and all(UNIT.fullmatch(cell) for cell in _filled(row))
 
 
 def _empty(body: pa.Table) -> np.ndarray:
@@ -110,14 +114,17 @@ def _end(body: pa.Table) -> int:
     for position, row in reversed(list(enumerate(_rows(body[start:]), start))):
         cells = _filled(row)
         lone = len(cells) == 1 or (len(cells) == 2 and cells[0].endswith(":"))
-        if cells and TOTAL.fullmatch(cells[0]):
+        worded = bool(row[0]) and not ids_have_spaces and SENTENCE.fullmatch(cells[0]) is not None
+        if cells and (TOTAL.fullmatch(cells[0]) or (worded and TOTAL.fullmatch(cells[0].split()[0]))):
             end = position
         elif lone and SENTENCE.fullmatch(" ".join(cells)):
             sentence_below = True
             end = position if end == position + 1 and not ids_have_spaces else end
         elif not cells:
             end = position if sentence_below or end == position + 1 else end
-        elif not lone or _is_value(cells[0]):
+        elif worded and (cells[0].count(" ") > 1 or cells[0].endswith(":")):  # a sentence that the separator cut up
+            sentence_below = True
+        elif (not lone or _is_value(cells[0])) and not STATISTIC.fullmatch(cells[0]):
             break
     return end
 

@@ -9,11 +9,12 @@ import pyarrow as pa
 from engine.data.cells import BLANKS, Parsed, Question, arrow, as_text, cell, distinct, extract, fold, sample, spread
 from engine.errors import InputError
 
-YES = ("yes", "y", "true", "t", "1", "ja", "wahr", "oui", "vrai", "si", "sí", "sim", "on", "✓", "✔")
-NO = ("no", "n", "false", "f", "0", "nein", "falsch", "non", "faux", "nee", "nej", "não", "off", "✗", "✘")
+YES = ("yes", "y", "true", "t", "1", "1.0", "ja", "wahr", "oui", "vrai", "si", "sí", "sim", "on", "✓", "✔")
+NO = ("no", "n", "false", "f", "0", "0.0", "nein", "falsch", "non", "faux", "nee", "nej", "não", "off", "✗", "✘")
 CODES = "usd|eur|gbp|chf|cad|aud|nzd|jpy|cny|inr|sek|nok|dkk|pln|czk|huf|ron|brl|mxn|zar|sgd|hkd|aed|try|rub|krw|ils"
 CURRENCY = rf"[a-z]{{0,2}}\p{{Sc}}|{CODES}|kr\.?|zł|kč"
 SYMBOLS = {"$": "usd", "us$": "usd", "€": "eur", "£": "gbp", "¥": "jpy", "₹": "inr", "zł": "pln", "r$": "brl"}
+SIGNS_AFTER = ("€", "kr", "kr.", "zł", "kč")
 NUMBER = (
     rf"(?P<open>[-+(]?) ?(?P<before>{CURRENCY})? ?(?P<sign>[-+(]?)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?)"
     rf"(?P<power>e[-+]?\d{{1,3}})? ?(?P<after>{CURRENCY}|%)? ?(?P<close>[-)]?)"
@@ -26,12 +27,17 @@ def parse_numbers(column: pd.Series) -> Parsed:
     """Floats, with NaN for blanks and for what is no number. Yes and no are 1 and 0."""
     if pd.api.types.is_numeric_dtype(column):
         return _finite(column.to_numpy(float, na_value=np.nan))
+    if pd.api.types.is_timedelta64_dtype(column):
+        return _finite((column / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan))
     if column.dtype == "str" and column.attrs.get("decimal", ".") == ".":
         with suppress(pa.ArrowInvalid):
             arrow(column)[:200].cast(pa.float64())  # a cast that fails is slow, so try a little first
             return _finite(arrow(column).cast(pa.float64()).to_numpy())
     codes, text = distinct(column)
     text = fold(text).str.replace("[−–]", "-", regex=True).str.replace("’", "'")
+    # Accounts write "12,-" for a round sum and "$ -" for nothing.
+    text = text.str.replace(r"(\d)[.,]-+", r"\1", regex=True)
+    text = text.mask(text.str.fullmatch(rf"({CURRENCY}) ?-|- ?({CURRENCY})"), "0")
     blank = text.isin(BLANKS).to_numpy()
     values = _spelled(text, column, codes)
     answers = np.select([text.isin(YES), text.isin(NO)], [1.0, 0.0], np.nan)
@@ -80,7 +86,8 @@ def _spelled(text: pd.Series, column: pd.Series, codes: np.ndarray) -> np.ndarra
     if (point & ~comma).any() != (comma & ~point).any():
         mark = "." if (point & ~comma).any() else ","
     else:
-        mark = column.attrs.get("decimal", ".")
+        # A sign after the amount is the habit of countries where 1.234 is over a thousand.
+        mark = column.attrs.get("decimal", None if (either & parts.after.isin(SIGNS_AFTER)).any() else ".")
     if mark is None and either.any():
         where = cell(column, spread(either, codes, False))
         raise Question(f"{where} may have decimals or thousands. Say which decimal mark the file uses.", "decimal")

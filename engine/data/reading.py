@@ -3,7 +3,9 @@
 import csv
 import zipfile
 import zlib
+from os import PathLike
 from pathlib import Path
+from typing import IO
 
 import pandas as pd
 import pyarrow as pa
@@ -21,7 +23,7 @@ DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, NotImplementedError
 
 
 def read_table(
-    source: str | Path | bytes,
+    source: str | Path | bytes | IO,
     sheet: str | None = None,
     *,
     name: str | None = None,
@@ -33,6 +35,11 @@ def read_table(
     `sheet` picks a sheet, or a file in a zip. `day_first` and `decimal` ("." or ",") settle how the file writes dates
     and numbers, where its values leave that open. Parquet columns keep their types.
     """
+    if hasattr(source, "read"):
+        data = source.read()
+        source = data.encode() if isinstance(data, str) else data
+    if not isinstance(source, str | bytes | PathLike):
+        raise InputError(f"A table is read from a path, an open file or bytes, not from a {type(source).__name__}.")
     return read_rows(source, sheet, name=name, day_first=day_first, decimal=decimal).reset_index(drop=True)
 
 
@@ -57,14 +64,23 @@ def read_rows(
         mixed = isinstance(error, UnicodeError) or "UTF8" in str(error)
         problem = "mixes text encodings" if mixed else "is damaged, cut short or locked"
         raise InputError(f"{name} {problem}, so it cannot be read. Export it again.") from error
-    if decimal is None and content.format != "parquet":
-        cells = pd.Series(frame.iloc[: 1 + 20_000 // frame.shape[1]].to_numpy(object).ravel(), dtype="str")
-        if separator == ";" or cells.str.contains(",", regex=False).any():
-            decimal = decimal_mark(cells)
-    # Semicolons are the habit of countries where 1.234 is over a thousand, so there a point proves nothing.
-    decimal = decimal or (None if separator == ";" else ".")
-    frame.attrs |= {"file": name, "day_first": day_first, "decimal": decimal}
+    frame.attrs |= {"file": name, "day_first": day_first}
+    if decimal:
+        frame.attrs["decimal"] = decimal
+    elif content.format != "parquet":
+        frame.attrs |= _decimal(frame, separator)
     return frame
+
+
+def _decimal(frame: pd.DataFrame, separator: str) -> dict[str, str | None]:
+    """The mark for columns whose own values leave it open. With None the user is asked."""
+    cells = pd.Series(frame.iloc[: 1 + 20_000 // frame.shape[1]].to_numpy(object).ravel(), dtype="str")
+    if separator == ";":  # the habit of countries where 1.234 is over a thousand, so a point is not the default
+        return {"decimal": decimal_mark(cells)}
+    if not cells.str.contains(",", regex=False).any() or (mark := decimal_mark(cells)) is None:
+        return {}
+    # In a workbook or between commas, "1,5" may be a list or one column of text, and proves nothing of the others.
+    return {"decimal": None if mark == separator else mark}
 
 
 def _read_parquet(content: Content) -> pd.DataFrame:
@@ -78,6 +94,10 @@ def _read_parquet(content: Content) -> pd.DataFrame:
         limits.check_size(content.name, size, content.packed_size)
         table = file.read([name for name in file.schema_arrow.names if not name.startswith("__index_level_")])
     # Nullable integers, because a long id with one blank beside it would be rounded to a float.
-    frame = table.to_pandas(ignore_metadata=True, types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+    nullable = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+    frame = table.to_pandas(ignore_metadata=True, types_mapper=nullable.get)
+    for index in (file.schema_arrow.pandas_metadata or {}).get("index_columns", ()):
+        if isinstance(index, dict) and index["name"] not in (None, *frame):  # ids that count up are stored as a range
+            frame.insert(0, index["name"], index["start"] + index["step"] * frame.index)
     frame.attrs = {"first_row": 1}
     return frame

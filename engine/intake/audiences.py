@@ -9,7 +9,7 @@ from scipy import sparse
 
 from engine.data.audience import Audience
 from engine.data.cells import Question, as_text, distinct, fold, spread, words
-from engine.data.consent import guess_yes
+from engine.data.consent import guess_yes, opt_out_columns
 from engine.data.customers import sort_out
 from engine.data.findings import Findings
 from engine.data.identifiers import keys, positions
@@ -35,6 +35,9 @@ def read_customers(table: Table, findings: Findings, need_email: bool = False) -
     if answers is not None:
         consent[str(answers.name)] = guess_yes(answers) if table.file.yes is None else table.file.yes
         need_email |= "mail" in words(answers.name)
+    for name in opt_out_columns(table.frame[[name for name in names if table.file.roles[name] == "detail"]]):
+        consent[name] = guess_yes(table.frame[name])
+        findings.notes.append(f"{table.name}: opt-outs in '{name}' count too. To ignore them, leave the column unused.")
     found = sort_out(
         table.frame[names],
         None if ids is None else str(ids.name),

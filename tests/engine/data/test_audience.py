@@ -79,12 +79,44 @@ def test_unknown_consent_is_no():
     assert list(Audience.from_frames(frame, consent={"status": ["Pending"]}).contactable) == [0, 0, 0, 1, 0]
 
 
+def test_an_opt_out_in_any_column_holds():
+    audience = small(
+        list("abcd"),
+        email_subscribe=["opted_in", "unsubscribed", "subscribed", "subscribed"],
+        do_not_contact=["", "", "yes", "no"],
+        sms_opt_out=["yes", "no", "no", "no"],
+        unsubscribe_risk=[0.1, 0.2, 0.3, 0.4],
+    )
+    assert list(audience.contactable) == [True, False, False, True]
+    assert list(audience.features) == ["sms_opt_out", "unsubscribe_risk"]
+
+
+def test_typed_columns_of_every_sort():
+    frame = pd.DataFrame(
+        {
+            "away": pd.to_timedelta([36, 12, 0], "h"),
+            "ratio": [1.5, np.inf, np.inf],
+            "until": ["2026-01-01", "9999-12-31", "2026-02-01"],
+            "blob": [b"\xff", b"a", b"a"],
+        },
+        pd.Index([7.0, 8.0, 9.0], object, name="id"),
+    )
+    with pytest.warns(UserWarning, match="'inf' is not a number"):
+        audience = Audience.from_frames(frame, "id")
+    assert list(audience.ids) == ["7", "8", "9"] and list(audience.features.away) == [1.5, 0.5, 0]
+    assert list(audience.features.count()) == [3, 1, 2, 3] and np.isfinite(audience.x).all()
+    with pytest.raises(InputError, match="must be a DataFrame"):
+        Audience.from_frames("customers.csv")
+
+
 def test_results_and_past_campaigns():
     audience = small(list("abc"))
     results = pd.DataFrame({"customer_id": list("cbca"), "outcome": ["yes", "", "1", "no"]})
     assert read_results(audience, results).values.tolist() == [[2, 1], [0, 0]]
     past = read_past(audience, pd.DataFrame({"customer_id": list("abc"), "treated": [1, 0, 0], "outcome": [1, 0, 2]}))
     assert list(past.treated) == [True, False, False] and np.allclose(past.probability, 1 / 3)
+    named = pd.DataFrame({"customer_id": list("abc"), "treated": ["offer", "control", "control"], "outcome": [1, 0, 2]})
+    assert read_past(audience, named).equals(past)
 
 
 @pytest.mark.parametrize(
@@ -124,13 +156,14 @@ def test_any_id_reads_back_from_a_list(ids):
 
 
 def test_formulas_stay_text_and_phones_stay_importable():
-    audience = small(["=1+1", "@SUM(A1)", "-2+3", "007"], phone=["+4512345678", "+1 (555) 010-0001", None, "+4512"])
+    audience = small(["=1+1", "@SUM(A1)", "-2+3", "007"], phone=["+4512345678", "+1-555-010-0001", None, "+4512"])
     frame = pd.DataFrame({"customer_id": audience.ids, "uplift": -0.5})
     assert (
         write_list(name_customers(audience, frame, header="=h"), "csv").split()
         == b"'=h '=1+1 '@SUM(A1) '-2+3 007".split()
     )
     by_phone = write_list(name_customers(audience, frame, "phone", "Mobile", ["uplift"]), "csv").decode()
-    assert by_phone.splitlines() == ["Mobile,uplift", "+4512345678,-0.5", "+1 (555) 010-0001,-0.5", "+4512,-0.5"]
+    assert by_phone.splitlines() == ["Mobile,uplift", "+4512345678,-0.5", "'+1-555-010-0001,-0.5", "+4512,-0.5"]
+    assert write_list(pd.DataFrame({"id": ["a;=1+1", "-2-3"]}), "csv").split() == [b'"id"', b'"a;=1+1"', b'"\'-2-3"']
     sheet = openpyxl.load_workbook(io.BytesIO(write_list(frame, "xlsx"))).active
     assert [(cell.value, cell.data_type) for cell in sheet["A"][1:]] == [(id, "s") for id in audience.ids]

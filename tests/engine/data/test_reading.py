@@ -50,6 +50,9 @@ FORMS = {
     "titles": "Customer report\nExported:,2026-01-01\n\n" + CLEAN,
     "padded titles": "Report,,,,\n,,,,\nWho,,Money,,\n" + CLEAN,
     "footer": CLEAN + "Total,,1251.25,,\n\nReport\nMade by the shop, all rights reserved\n".replace("shop,", "shop"),
+    "title with separators": "Customers, all shops, by city, with spend, 2026-01-01\n" + CLEAN,
+    "statistics": CLEAN + "Total: 4 customers,,1251.25,,\nAverage,,417,,\n\nMade by the shop, 3 March, 10:00\n\x1a",
+    "line break at the end": CLEAN.removesuffix("no\n") + '"no\n"\n',
     "gaps": "\n".join([HEADER, ROWS[0], "", "   ", ROWS[1], ",,,,", *ROWS[2:], ",,,,", ""]),
     "header again": "\n".join([HEADER, *ROWS[:2], HEADER, *ROWS[2:]]),
     "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
@@ -90,6 +93,22 @@ def test_short_rows_keep_their_place():
         ["2", "x", ""],
         ["3", "x", "y"],
     ]
+
+
+@pytest.mark.parametrize(
+    ("data", "columns"),
+    [
+        ("id\nauth0|a1\nauth0|b2", {"id": ["auth0|a1", "auth0|b2"]}),
+        (",id\n0,a\n1,b", {"Column 1": ["0", "1"], "id": ["a", "b"]}),
+        ("Kunden, Stand März\nid;x\na;1,5\nb;2,5", {"id": ["a", "b"], "x": ["1,5", "2,5"]}),
+    ],
+)
+def test_narrow_tables(data, columns):
+    assert read_table(io.StringIO(data)).to_dict("list") == columns
+
+
+def test_ids_in_a_parquet_index():
+    assert list(read_table(pd.DataFrame({"x": [5, 6]}, pd.RangeIndex(3, 5, name="id")).to_parquet()).id) == [3, 4]
 
 
 def test_two_columns_under_export_details():

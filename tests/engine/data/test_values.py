@@ -27,6 +27,10 @@ def test_money_in_any_spelling(cents, layout, marks):
     assert list(parse_numbers(text(*(layout.format(a).translate(marks) for a in amounts))).values) == amounts
 
 
+def test_money_as_accounts_write_it():
+    assert list(parse_numbers(text("12,- €", "€ -", "(3,50 €)")).values) == [12, 0, -3.5]
+
+
 DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%d-%b-%Y", "%B %d, %Y", "%a, %d %b %Y"]
 
 
@@ -63,6 +67,8 @@ def test_a_file_with_summer_time_names_its_zone():
         ("id,x\n1,03/04/2026\n2,05/06/2026", "column 'x', row 2: '03/04/2026' may have the day or the month first"),
         ("id,x\n1,13/04/2026\n2,05/16/2026", "column 'x', row 3: '05/16/2026' has the month first"),
         ("id;x\n1;1.234\n2;999", "column 'x', row 2: '1.234' may have decimals or thousands"),
+        ("id,x\n1,1.234 €\n2,999 €", "column 'x', row 2: '1.234 €' may have decimals or thousands"),
+        ('id,x,sizes\n1,1.234,"4,5"', "column 'x', row 2: '1.234' may have decimals or thousands"),
         ("id,x\n1,$5\n2,€5", "column 'x', row 3: '€5' is in another currency"),
         ("Title\n\nid,x\n1,5\n7.21E+12,5", "column 'id', row 5: '7.21E.12' is an id that a spreadsheet has rounded"),
         ("id,x\n1,5\n2,5\n1,6", "column 'id', row 4: '1' is also in row 2, with another value for 'x'"),

@@ -110,6 +110,21 @@ def test_mapping_is_remembered_for_the_next_file_of_that_shape(empty, write):
 def test_a_list_of_ids_without_a_header_loses_nobody(empty, write):
     intake.load(empty, write("id,age\n" + "".join(f"C{n},20\n" for n in range(8))))
     assert intake.exclude(empty, write("C1\nC2\n"))["matched"] == 2
+    with pytest.raises(InputError, match="lists e-mails, and the customer list has none"):
+        intake.exclude(empty, write("Email\nc3@example.com\n"))
+
+
+def test_opt_outs_are_found_by_whichever_column_names_them(empty, write):
+    intake.load(empty, write("id,email\n" + "".join(f"{c * 2},{c}@example.com\n" for c in "abcde")))
+    intake.exclude(empty, write("id,email\naa,\n,b@example.com\n"))
+    intake.exclude(empty, write("cc\ndd\n"))
+    assert list(empty.audience.ids[empty.now().contactable]) == ["ee"]
+
+
+def test_a_second_column_of_opt_outs_counts_unless_it_is_unused(empty, write):
+    path = write("id,Accepts Email Marketing,Do Not Contact\na,yes,no\nb,yes,yes\nc,no,no\nd,yes,\n")
+    assert intake.load(empty, path)["contactable"] == 2
+    assert intake.load(empty, File(path, {"Do Not Contact": "unused"}))["contactable"] == 3
 
 
 def test_complete_journey_against_plain_pandas(empty, public_data):
