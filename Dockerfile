@@ -1,14 +1,16 @@
 FROM python:3.11-slim
 
-# "cpu", or a CUDA flavour of PyTorch such as "cu130".
+# "cpu", or "cu130" for CUDA.
 ARG TORCH=cpu
 
-# PyMC compiles its samplers.
+# PyMC compiles its samplers, and CausalML has no wheel for Arm.
 RUN apt-get update && apt-get install -y --no-install-recommends g++ && rm -rf /var/lib/apt/lists/*
 
+# XGBoost pulls in 400 MB of NCCL, which only GPUs use.
 COPY . /tmp/liftplan
 RUN pip install --no-cache-dir --no-deps torch==2.13.0 --index-url "https://download.pytorch.org/whl/${TORCH}" \
     && pip install --no-cache-dir --constraint /tmp/liftplan/requirements.txt "/tmp/liftplan[baselines,oidc]" \
+    && if [ "$TORCH" = cpu ]; then pip uninstall --yes nvidia-nccl-cu12; fi \
     && rm -rf /tmp/liftplan
 
 RUN useradd --create-home --uid 1000 liftplan && install -d -o liftplan -m 700 /workspace
