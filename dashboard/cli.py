@@ -1,6 +1,7 @@
 """The `liftplan` command. Libraries load inside each command, so that help answers at once."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -51,6 +52,8 @@ def serve(args: argparse.Namespace) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a scheduler's locale may be plain ASCII
     try:
         with show_progress():
             args.run(args)

@@ -13,7 +13,6 @@ from engine.snapshot import Snapshot
 class Changes:
     rows: pd.DataFrame  # round, row, customer_id, before, outcome: only those that change
     unchanged: int
-    untested: int  # customers in the file who were in no batch
 
     @property
     def new(self) -> int:
@@ -42,7 +41,7 @@ def find_changes(now: Snapshot, results: pd.DataFrame, number: int | None, skip_
         )
     matched = _one_round_each(matched)
     same = matched["before"] == matched["outcome"]
-    return Changes(matched[~same], int(same.sum()), len(untested))
+    return Changes(matched[~same], int(same.sum()))
 
 
 def _one_round_each(matched: pd.DataFrame) -> pd.DataFrame:

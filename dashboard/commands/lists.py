@@ -20,9 +20,11 @@ def add_list_arguments(parser: argparse.ArgumentParser) -> None:
 
 def check_files(campaign: "Campaign", args: argparse.Namespace, *paths: Path | None) -> None:
     """Refuse now what would fail after a round has been committed."""
-    if args.column and args.column not in campaign.audience.details:
-        known = ", ".join(campaign.audience.details) or "none"
-        raise InputError(f"Customers cannot be named by '{args.column}'. The columns that can name them: {known}.")
+    if args.column:
+        names = {name.lower(): name for name in campaign.audience.details}
+        if args.column.lower() not in names:
+            known = ", ".join(names.values()) or "none"
+            raise InputError(f"Customers cannot be named by '{args.column}'. The columns that can name them: {known}.")
     files = [path.resolve() for path in paths if path]
     if len(set(files)) < len(files):
         raise InputError("The send list and the hold-out need different files.")

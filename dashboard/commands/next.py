@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("campaign", help="its name")
     add("--send", type=Path, metavar="FILE", help="commit the batch and write who gets the offer (.csv or .xlsx)")
     add("--holdout", type=Path, metavar="FILE", help="commit the batch and write who is held out")
-    add("--sent", metavar="DATE", help="when the batch goes out, if not now")
+    add("--sent", metavar="DATE", help="when the batch goes out, if not now; with --again, when it went")
     lists.add_list_arguments(parser)
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--another", action="store_true", help="go on although the last batch has no results yet")
@@ -31,6 +31,8 @@ def run(args: argparse.Namespace) -> None:
         return print("Cancelled the last batch. Its customers and budget are back.")
     if args.again:
         number = campaign.now().round(None, "test").number
+        if args.sent:
+            campaign.mark_sent(number, args.sent)
     elif last and last.pending == last.size and not args.another:
         # A scheduled job that runs twice must neither spend two rounds nor send one list twice.
         raise InputError(f"Round {last.number} has no results yet. Record them, or use --again, --another or --cancel.")

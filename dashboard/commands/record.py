@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from dashboard.commands.mapping import add_file_options, describe_file, naming_options, print_findings
 from engine.errors import InputError
@@ -14,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     one("--orders", type=Path, metavar="FILE", help="all orders since the send")
     one("--opt-outs", type=Path, metavar="FILE", help="customers who must not be contacted again")
     one("--undo", action="store_true", help="take back the latest results or orders")
+    one("--undo-opt-outs", action="store_true", help="take back the latest do-not-contact list")
     add = parser.add_argument
     add("--preview", action="store_true", help="say what results or orders would change, and change nothing")
     add("--round", type=int, metavar="N", help="the round that the results, or --sent, are for")
@@ -28,36 +30,47 @@ def run(args: argparse.Namespace) -> None:
     from engine import Campaign, intake
 
     campaign = Campaign.open(args.workspace, args.campaign)
-    if args.preview and not (args.results or args.orders):
-        raise InputError("--preview is for --results and --orders.")
+    _check_options(args)
     if args.undo:
         intake.undo(campaign)
-        print("The latest upload is undone.")
-        return
+        return print("The latest upload is undone.")
+    if args.undo_opt_outs:
+        campaign.undo_exclusion()
+        return print("The latest do-not-contact list is taken back.")
     file = describe_file(args, args.results or args.orders or args.opt_outs)
     with naming_options():
         if args.opt_outs:
-            report = intake.exclude(campaign, file)
-            print(f"{report['listed']:,} on the list, of whom {report['matched']:,} are customers here.")
-            print(
-                "Opted out after assignment: {offer:,} with the offer, {holdout:,} held out.".format(
-                    **report["opted_out"]
-                )
-            )
-            return
+            return _print_opt_outs(intake.exclude(campaign, file))
         if args.results:
-            report = intake.record(
-                campaign, file, round=args.round, absent_is_zero=args.absent_is_zero, preview=args.preview
-            )
-        else:
-            sent = {campaign.now().round(args.round, "test", "rollout").number: args.sent} if args.sent else None
-            options = {"outcome": args.outcome, "window": args.window, "period": (args.first, args.last)}
-            report = intake.record_orders(campaign, file, sent=sent, preview=args.preview, **options)
-    verb = "Would record" if args.preview else "Recorded"
-    print(
-        f"{verb} {report['new']:,} new results and {report['corrected']:,} corrections; {report['pending']:,} pending."
-    )
-    for change in report["changes"] if args.preview else ():
+            options = {"round": args.round, "absent_is_zero": args.absent_is_zero}
+            return _print_changes(intake.record(campaign, file, preview=args.preview, **options), args.preview)
+        sent = {campaign.now().round(args.round, "test", "rollout").number: args.sent} if args.sent else None
+        options = {"outcome": args.outcome, "window": args.window, "period": (args.first, args.last), "sent": sent}
+        return _print_changes(intake.record_orders(campaign, file, preview=args.preview, **options), args.preview)
+
+
+def _check_options(args: argparse.Namespace) -> None:
+    """An option that would be passed over is refused, since the user expects something of it."""
+    if args.preview and not (args.results or args.orders):
+        raise InputError("--preview is for --results and --orders.")
+    if not args.orders and any((args.sent, args.first, args.last, args.outcome, args.window)):
+        raise InputError("--sent, --from, --to, --outcome and --window are for --orders.")
+    if args.absent_is_zero and not args.results:
+        raise InputError("--absent-is-zero is for --results. For orders, state the export's days with --from and --to.")
+    if args.round is not None and not (args.results or args.sent):
+        raise InputError("--round is for --results and --sent. Orders are used for every round that they cover.")
+
+
+def _print_opt_outs(report: dict[str, Any]) -> None:
+    gone = report["opted_out"]
+    print(f"{report['listed']:,} on the list, of whom {report['matched']:,} are customers here.")
+    print(f"Opted out after assignment: {gone['offer']:,} with the offer, {gone['holdout']:,} held out.")
+
+
+def _print_changes(report: dict[str, Any], preview: bool) -> None:
+    counts = f"{report['new']:,} new results and {report['corrected']:,} corrections; {report['pending']:,} pending."
+    print("Would record" if preview else "Recorded", counts)
+    for change in report["changes"] if preview else ():
         if change["before"] is not None:
             print(f"  {change['customer_id']}: {change['before']:g} -> {change['outcome']:g}")
     print_findings(report)

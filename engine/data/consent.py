@@ -14,7 +14,7 @@ AGREES = re.compile(r"\bconsent(ed)?\b|\baccepts\b.*\bmarketing\b|\bopt(ed)? ?in
 OBJECTS = re.compile(r"\bunsub(scribed?)?\b|\bopt(ed)? ?out\b|\bdo not (contact|e ?mail|mail)\b|^suppressed$")
 OTHER_CHANNEL = re.compile(r"\b(sms|text|push|phone|calls?|fax|post(al)?|whats ?app)\b")
 NO_ANSWER = re.compile(r"\b(reason|source|method|level|ip|count|cookies?|risk|score|rate|days|campaign|link|url)\b")
-AGREED = (*YES, "subscribed", "opted in", "opted_in", "opt-in", "opt in", "granted", "accepted", "consented")
+AGREED = (*YES, "subscribed", "active", "opted in", "opted_in", "opt-in", "opt in", "granted", "accepted", "consented")
 
 
 def guess_column(frame: pd.DataFrame) -> str | None:

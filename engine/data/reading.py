@@ -3,6 +3,7 @@
 import csv
 import zipfile
 import zlib
+from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 from typing import IO
@@ -23,7 +24,7 @@ DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, NotImplementedError
 
 
 def read_table(
-    source: str | Path | bytes | IO,
+    source: str | PathLike | bytes | IO,
     sheet: str | None = None,
     *,
     name: str | None = None,
@@ -44,7 +45,7 @@ def read_table(
 
 
 def read_rows(
-    source: str | Path | bytes, sheet: str | None, *, name: str | None, day_first: bool | None, decimal: str | None
+    source: str | PathLike | bytes, sheet: str | None, *, name: str | None, day_first: bool | None, decimal: str | None
 ) -> pd.DataFrame:
     """As `read_table`, with gaps in the index where the file has empty rows."""
     name = name or ("The file" if isinstance(source, bytes) else Path(source).name)
@@ -52,14 +53,15 @@ def read_rows(
         raise InputError(f"The decimal mark is '.' or ',', not '{decimal}'.")
     separator = ","
     try:
-        content = unpack(source, name, sheet)
-        if content.format == "parquet":
-            frame = _read_parquet(content)
-        elif content.format == "workbook":
-            frame = cut_out(read_sheet(content, sheet), name)
-        else:
-            grid, separator = read_delimited(content)
-            frame = cut_out(grid, name)
+        with ExitStack() as files:
+            content = unpack(source, name, sheet, files)
+            if content.format == "parquet":
+                frame = _read_parquet(content)
+            elif content.format == "workbook":
+                frame = cut_out(read_sheet(content, sheet), name)
+            else:
+                grid, separator = read_delimited(content)
+                frame = cut_out(grid, name)
     except (UnicodeError, pa.ArrowInvalid, *DAMAGE) as error:
         mixed = isinstance(error, UnicodeError) or "UTF8" in str(error)
         problem = "mixes text encodings" if mixed else "is damaged, cut short or locked"

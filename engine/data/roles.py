@@ -59,7 +59,8 @@ OUTCOMES = (
     r"visit(ed)?|conver(sion|ted)|purchased?|bought|ordered|placed order|redeemed",
 )
 AMOUNTS = (
-    r"(total |order |conversion )?(spend|spent|revenue|sales|value|amount|orders|conversions)|click(ed|s)?|open(ed|s)?"
+    r"(total |(placed )?order |conversion )?(spend|spent|revenue|sales|value|amount|orders|conversions)"
+    r"|click(ed|s)?|open(ed|s)?"
 )
 PROBABILITY = r"(treatment )?(probability|propensity)"
 

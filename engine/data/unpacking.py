@@ -4,7 +4,9 @@ import gzip
 import io
 import zipfile
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -45,11 +47,12 @@ class Content:
             return io.BytesIO(stream.read(sum(map(len, self.blocks()))))
 
 
-def unpack(source: str | Path | bytes, name: str, sheet: str | None) -> Content:
+def unpack(source: str | PathLike | bytes, name: str, sheet: str | None, files: ExitStack) -> Content:
+    """`files` closes what is opened on disk, which gzip and zip readers leave open."""
     if isinstance(source, bytes):
         content = Content(name, lambda: io.BytesIO(source), len(source))
-    elif Path(source).is_file():
-        content = Content(name, lambda: Path(source).open("rb"), Path(source).stat().st_size)  # noqa: SIM115
+    elif (path := Path(source)).is_file():
+        content = Content(name, lambda: files.enter_context(path.open("rb")), path.stat().st_size)
     else:
         raise InputError(f"There is no file at {source}.")
     limits.check_size(name, content.packed_size, content.packed_size)
@@ -73,7 +76,7 @@ def _look_inside(content: Content, sheet: str | None) -> Content:
         start = stream.read(4)
     kind = next((kind for signature, kind in SIGNATURES.items() if start.startswith(signature)), "text")
     if kind == "gzip":
-        return replace(content, open=lambda: _Gzip(fileobj=content.open()), format="archive")
+        return replace(content, open=lambda: gzip.GzipFile(fileobj=content.open()), format="archive")
     if kind != "zip":
         return replace(content, format=kind)
     archive = zipfile.ZipFile(content.seekable())
@@ -88,13 +91,3 @@ def _look_inside(content: Content, sheet: str | None) -> Content:
     if archive.getinfo(member).flag_bits & 1:
         raise InputError(f"{content.name} has a password. Unpack it first.")
     return replace(content, open=lambda: archive.open(member), format="archive")
-
-
-class _Gzip(gzip.GzipFile):
-    """Closes the stream that it was given, which GzipFile leaves open."""
-
-    def close(self) -> None:
-        stream: Any = self.fileobj
-        super().close()
-        if stream:
-            stream.close()

@@ -14,7 +14,7 @@ from engine.data.cells import Question
 from engine.data.dates import NAT, local, moment
 from engine.data.findings import Findings
 from engine.data.identifiers import holds_emails
-from engine.data.matching import listed, match_file
+from engine.data.matching import match_file
 from engine.data.orders import Orders, orders_of, read_orders
 from engine.data.outcomes import once_each
 from engine.data.windows import DERIVED, RECENCY, covered, outcomes_in, with_history
@@ -23,6 +23,7 @@ from engine.intake import audiences
 from engine.intake.files import Source, Table, open_table, remember
 from engine.intake.order_results import WINDOW, export_period, outcome_window
 from engine.intake.summaries import summarise
+from engine.snapshot import excluded
 
 STEPS = {"customers": "Reading the customers", "past": "Reading the past campaign", "orders": "Reading the orders"}
 
@@ -73,8 +74,11 @@ def load(
         audience, trial = _customers(campaign, tables, history, from_orders, trust_totals, findings)
         arms = None if trial is None else audiences.read_arms(*trial, findings)
 
-    until = earlier.get("orders_until") if RECENCY in audience.features else None
+    merging = bool(campaign.now().stored.rounds)  # until someone is tested, the new audience replaces the old
+    until = earlier.get("orders_until") if merging or RECENCY in audience.features else None
+    days = earlier.get("orders_days", 0) if until else 0
     if history is not None:
+        days = _days(history, days if merging else 0)
         progress.report(0.75, "Matching orders to customers")
         rows = match_file(audience, history.orders.customers, history.contacts.file.match_on, findings)
         audience = _with_orders(audience, history, rows, arms, past_date, findings)
@@ -90,13 +94,13 @@ def load(
         tables["customers"].need("id")  # row numbers would match other files' ids by chance
     known = None if trial is None or arms is None else _past_results(audience, trial.table, arms)
 
-    if not campaign.now().stored.rounds and (exclusions := campaign.table("exclusions")) is not None:
-        for column, values in exclusions.groupby("column")["value"]:
-            listed(audience, values, column or None)  # refuses a new list that the opt-outs cannot be found in
+    if not merging:
+        excluded(audience, campaign.table("exclusions"))  # refuses a new list that the opt-outs cannot be found in
 
     progress.report(0.9, "Saving")
     report = {
         "orders_until": until,
+        "orders_days": days,
         "from_orders": from_orders and set(audience.features) <= DERIVED,
     }
     # A past campaign can still be refused, and then the customers must not have changed either.
@@ -121,6 +125,18 @@ def _history(table: Table, start: str | None, findings: Findings) -> History:
         cutoff = NAT if start is None else moment(start, zone)
     roles = {name: table.file.roles[name] for name in table.frame}
     return History(orders, zone, cutoff, replace(table, file=replace(table.file, roles=roles)))
+
+
+def _days(history: History, before: int) -> int:
+    """How long the history is. Tested customers keep theirs, so a much shorter one would not compare with it."""
+    first = history.orders.table.time.min()
+    days = 0 if pd.isna(first) else max(0, (history.cutoff - first).days)
+    if days < before / 2:
+        raise InputError(
+            f"{history.contacts.name} would cut the order history from {before:,} days to {days:,}. "
+            "Export the whole history or, if these orders followed a send, add them as results."
+        )
+    return days
 
 
 def _customers(

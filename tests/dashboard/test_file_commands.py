@@ -1,3 +1,5 @@
+import io
+import sys
 from pathlib import Path
 
 import pytest
@@ -33,6 +35,16 @@ def test_a_shop_from_files_to_results(liftplan, tmp_path):
     liftplan("record", "shop", "--undo")
     assert campaign.ledger().outcome.isna().all()
     assert "1 are customers" in liftplan("record", "shop", "--opt-outs", FILES / "mailchimp_unsubscribed.csv")
+    liftplan("record", "shop", "--undo-opt-outs")
+    assert campaign.now().contactable.sum() == 6
+    assert "are for --orders" in liftplan("record", "shop", "--undo", "--sent", "2025-10-01", status=1)
+
+
+def test_accents_under_an_ascii_locale(liftplan, tmp_path, monkeypatch):
+    (path := tmp_path / "customers.csv").write_text("id,Größe\na,1\nb,2\nc,3\nd,4\n", encoding="utf-8")
+    monkeypatch.setattr(sys, "stdout", out := io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
+    liftplan("new", "shop", "--customers", path)
+    assert rb"Gr\xf6\xdfe (number)" in out.buffer.getvalue()
 
 
 def test_the_example_files_load_once_the_question_is_answered(liftplan, tmp_path):

@@ -94,6 +94,15 @@ def test_a_new_customer_file_keeps_the_orders(empty, files):
     assert empty.audience.features[FREQUENCY].equals(before.features[FREQUENCY])
 
 
+def test_recent_orders_alone_do_not_replace_a_long_history(empty, write):
+    old = "customer,date\n" + "".join(f"{c},2025-01-01\n{c},2026-01-01\n" for c in "abcde")
+    intake.load(empty, orders=write(old))
+    empty.commit()
+    with pytest.raises(InputError, match="from 366 days to 1\\."):
+        intake.load(empty, orders=write("customer,date\na,2026-02-01\n"))
+    assert intake.load(empty, orders=write(old + "f,2026-02-01\n"))["customers"] == 6
+
+
 def test_mapping_is_remembered_for_the_next_file_of_that_shape(empty, write):
     text = "ref,tier,ok,since\na,1,j,03/04/2026\nb,2,j,05/06/2026\nc,1,x,05/06/2026\nd,2,j,01/02/2026\n"
     with pytest.raises(InputError, match="file.csv, column 'since', row 2: '03/04/2026'"):
