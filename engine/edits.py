@@ -77,7 +77,7 @@ def configure(before: Snapshot, wanted: dict[str, Any]) -> None:
         _log_changes(log, asdict(old), asdict(new))
 
 
-def set_money(before: Snapshot, amounts: dict[str, float | None]) -> None:
+def set_money(before: Snapshot, amounts: dict[str, Any]) -> None:
     with changing(before) as (now, log):
         old = asdict(now.money)
         if unknown := amounts.keys() - old:

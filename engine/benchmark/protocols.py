@@ -1,10 +1,9 @@
 """How a method gets its labels, and on whom it is then scored. Batches come from a live campaign's `plan_round`."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 
@@ -42,14 +41,7 @@ class Experiment:
     seed: int
     _first_waves: dict[int, tuple[Run, Scores]] = field(default_factory=dict, init=False, repr=False)
 
-    def rounds(
-        self,
-        strategy: str,
-        budget: int,
-        rounds: int = 4,
-        audit_share: float = 0,
-        options: Mapping[str, Any] | None = None,
-    ) -> Run:
+    def rounds(self, strategy: str, budget: int, rounds: int = 4, audit_share: float = 0) -> Run:
         """A whole campaign in equal rounds: simulated, or replayed if the data is a logged trial."""
         self._check(budget)
         pool, labels, started = self._pool, NO_LABELS, perf_counter()
@@ -58,10 +50,10 @@ class Experiment:
             if learns and labels.usable:
                 pool = replace(pool, scores=self._score(self.fit(pool.audience, labels, self.seed)))
             size = budget * number // rounds - len(labels)
-            labels = self._extend(pool, labels, strategy, size, number, audit_share, budget - len(labels), options)
+            labels = self._extend(pool, labels, strategy, size, number, audit_share, budget - len(labels))
         return self._finish(labels, self.test, started)
 
-    def one_shot(self, strategy: str, first: int, second: int, options: Mapping[str, Any] | None = None) -> Run:
+    def one_shot(self, strategy: str, first: int, second: int) -> Run:
         """A random first wave, fitted once for all strategies and sizes, then one batch of `second`."""
         self._check(first + second)
         if first not in self._first_waves:
@@ -72,7 +64,7 @@ class Experiment:
         if not second:
             return run
         started = perf_counter() - run.seconds
-        labels = self._extend(replace(self._pool, scores=scores), run.labels, strategy, second, 2, options=options)
+        labels = self._extend(replace(self._pool, scores=scores), run.labels, strategy, second, 2)
         return self._finish(labels, self.test, started)
 
     def swapped_folds(self, folds: int) -> Iterator[Run]:
@@ -103,18 +95,10 @@ class Experiment:
             raise InputError(f"A budget of {budget:,} is more than the {room:,} customers outside the test set.")
 
     def _extend(
-        self,
-        pool: Pool,
-        labels: Labels,
-        strategy: str,
-        size: int,
-        number: int,
-        audit_share: float = 0,
-        budget_left: int = 0,
-        options: Mapping[str, Any] | None = None,
+        self, pool: Pool, labels: Labels, strategy: str, size: int, number: int, audit_share: float = 0, left: int = 0
     ) -> Labels:
         pool = replace(pool, candidates=pool.candidates[~np.isin(pool.candidates, labels.rows)], labelled=labels.rows)
-        batch = plan_round(pool, strategy, size, self.seed, number, audit_share, budget_left, options)
+        batch = plan_round(pool, strategy, size, self.seed, number, audit_share, left)
         return self._labels(
             np.r_[labels.rows, batch["row"]],
             np.r_[labels.treated, batch["treated"]],
