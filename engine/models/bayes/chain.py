@@ -42,7 +42,7 @@ class Chain:
         x = batch.values[: len(self.noise.slopes) - 1]
         expected = self.expected.round(6)  # or rounding errors, which follow the outcome, would rank equal customers
         if not batch.binary:
-            self.noise = learn_noise(expected, batch.treated, x, batch.y - expected)
+            self.noise = learn_noise(expected, batch.treated, x, batch.y)
         self.weight = 1 / self.noise.variance(expected, batch.treated, x)
 
     def evidence(self, weight: np.ndarray) -> float:

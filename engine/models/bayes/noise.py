@@ -8,6 +8,7 @@ from engine.models.bayes.inputs import Batch
 
 CLEAR = 3.3  # standard errors by which a column must predict the residuals' size
 RANGE = 3.5  # the log of the variance stays this close to its mean
+FEW = 60  # buyers; with fewer, the noise is taken as nearly even
 _SCORES = np.array([-2.33, -1.64, -1.04, -0.52, 0, 0.52, 1.04, 1.64, 2.33])
 _SHARES = np.array([0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99])
 
@@ -33,13 +34,15 @@ def first_noise(batch: Batch, width: int) -> Noise:
     no, yes = batch.y.min(), batch.y.max()
     rate = -no / (yes - no)
     chance = np.linspace(0, 1, 33) ** 2 if rate < 0.5 else 1 - np.linspace(1, 0, 33) ** 2
-    tempered = 0.75 * chance + 0.25 * rate
+    evenness = 1 / 3 + _scarcity(batch.y)
+    tempered = (chance + evenness * rate) / (1 + evenness)
     return Noise(no + (yes - no) * chance, np.log(tempered * (1 - tempered) / (rate * (1 - rate))), np.zeros(1 + width))
 
 
-def learn_noise(expected: np.ndarray, treated: np.ndarray, x: np.ndarray, residual: np.ndarray) -> Noise:
+def learn_noise(expected: np.ndarray, treated: np.ndarray, x: np.ndarray, y: np.ndarray) -> Noise:
     """Regress the residuals' size, which outliers sway less than their square, on whatever clearly predicts it."""
-    levels, size = np.quantile(expected, _SHARES), np.abs(residual) + 1e-9
+    levels, size = np.quantile(expected, _SHARES), np.abs(y - expected) + 1e-9
+    size += size.mean() * _scarcity(y)
     table = np.vstack([np.interp(expected, levels, _SCORES), treated - 0.5, x.clip(-3, 3)], dtype=np.float32)
     centres = table.mean(1)
     table -= centres[:, None]
@@ -63,3 +66,9 @@ def learn_noise(expected: np.ndarray, treated: np.ndarray, x: np.ndarray, residu
     power = min((1, 1.5, 2), key=lambda power: np.mean(size**2 * np.exp(-(power * line).clip(-RANGE, RANGE))))
     slopes *= power
     return Noise(levels, slopes[0] * _SCORES - slopes @ centres, slopes[1:])
+
+
+def _scarcity(y: np.ndarray) -> float:
+    """How much even noise to mix in. Where few buy, a group that has met no order yet would otherwise look exact."""
+    alike = np.unique(y, return_counts=True)[1].max()
+    return (alike / len(y)) ** 2 * (0.05 + (FEW / (len(y) - alike + 1)) ** 2)

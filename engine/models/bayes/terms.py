@@ -15,6 +15,7 @@ ROLES = np.array([[1, 1], [0, 1], [1, 0], [-0.5, 0.5]], np.float32)  # multiplie
 ROLE_PRIOR = np.array([0.42, 0.33, 0.1, 0.15])
 DEPTH_PRIOR = np.array([1, 0.6, 0.3 * 2, 0.1 * 6])  # times the orders in which the same factors can be drawn
 STRENGTH = 4  # how many draws an urn's starting chances are worth
+LARGEST = 4  # of a product, or one big order would make the biggest spenders' effects absurd
 CROWD_ROLES = np.repeat([SHARED, OFFER], [16, 32])
 NO_TERMS = np.zeros((0, 4), int)
 
@@ -38,7 +39,7 @@ class Dictionary:
         out = table[where[:, 0]]
         for place in range(1, factors.shape[1]):
             deeper = np.flatnonzero(factors[:, place])
-            out[deeper] *= table[where[deeper, place]]
+            out[deeper] = (out[deeper] * table[where[deeper, place]]).clip(-LARGEST, LARGEST)
         return out
 
     def factor(self, column: np.ndarray, shape: np.ndarray) -> np.ndarray:

@@ -108,7 +108,7 @@ def test_labels_beyond_those_searched_still_count(monkeypatch):
     monkeypatch.setattr(bayes, "SEARCHED", 500)
     parted = score(trial(audience, outcomes, 6000), 6000, 0)
     assert np.median(np.abs(parted.uplift - effect)) < 0.08
-    assert np.median(parted.spread) == pytest.approx(np.median(whole.spread), rel=0.4)
+    assert 0.5 < np.median(parted.spread) / np.median(whole.spread) < 2  # 500 labels alone would give 3.5
 
 
 def test_one_huge_order_makes_no_segment():
@@ -134,3 +134,15 @@ def test_any_few_labels_give_finite_scores(count, width, levels, seed):
     labels = Labels(rows, rows % 2 == 0, np.full(count, 0.5), 1.0 * rng.integers(levels, size=count), rows // 20)
     scores = score(fit_model("bayes", audience, labels, seed), 80, 0)
     assert np.isfinite([scores.baseline, scores.uplift, scores.spread]).all() and (scores.low <= scores.high).all()
+
+
+@pytest.mark.parametrize("columns", [0, 5])
+def test_a_few_orders_in_one_arm_keep_their_mean_effect(columns):
+    shares = []
+    for seed in range(4):
+        rng, treated = np.random.default_rng(seed), np.arange(600) % 2 == 0
+        outcome = treated * (rng.random(600) < 0.05) * rng.lognormal(3, 1, 600)
+        labels = Labels(np.arange(600), treated, np.full(600, 0.5), outcome, np.arange(600) // 300 + 1)
+        fit = fit_model("bayes", Audience.from_arrays(rng.normal(size=(600, columns))), labels, seed)
+        shares.append(fit.predict(labels.rows)[1].mean() / outcome[treated].mean())
+    assert shares == pytest.approx([1] * 4, abs=0.2)

@@ -79,9 +79,9 @@ def test_noise_that_grows_with_a_feature_is_measured_and_even_noise_is_left_even
     rng = np.random.default_rng(0)
     x, treated, expected = rng.normal(size=(20, 3000)), rng.random(3000) < 0.5, rng.normal(size=3000)
     even = rng.normal(size=3000)
-    assert np.ptp(learn_noise(expected, treated, x, even).variance(expected, treated, x)) == 0
+    assert np.ptp(learn_noise(expected, treated, x, expected + even).variance(expected, treated, x)) == 0
     truth = 0.8 * x[4] + 0.6 * treated
-    learnt = learn_noise(expected, treated, x, even * np.exp(truth / 2)).variance(expected, treated, x)
+    learnt = learn_noise(expected, treated, x, expected + even * np.exp(truth / 2)).variance(expected, treated, x)
     assert (np.log(learnt) - truth).std() < 0.1
 
 
