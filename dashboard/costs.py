@@ -61,13 +61,14 @@ def money_form(campaign: Campaign, noun: str, with_cap: bool = True) -> None:
 
     row = st.container(horizontal=True, vertical_alignment="bottom")
     for name, (label, help) in fields.items():
+        amount = shown[name]
         bound(
             row.number_input,
             label,
-            None if shown[name] is None else round(float(shown[name] * scales.get(name, 1)), 10),
+            None if amount is None else round(float(amount * scales.get(name, 1)), 10),
             partial(save, name),
             min_value=0.001 if name == "margin" else 0.0,
-            value=None if name == "cap" or shown[name] is None else "min",
+            value=None if name == "cap" or amount is None else "min",
             step={"cap": 100.0, "contact_cost": 0.05}.get(name, 1.0),
             format="%0.10g",
             placeholder="None",

@@ -50,6 +50,10 @@ def unit(evaluation: Evaluation) -> str:
     return formats.lift_unit(evaluation.binary, noun(evaluation))
 
 
+def top(share: float) -> str:
+    return "everyone" if share == 1 else f"the top {formats.percent(share)}"
+
+
 def profit_name(evaluation: Evaluation) -> str:
     """Until costs are entered, "profit" is simply the extra outcome."""
     return "Extra profit" if evaluation.money.entered else f"Extra {noun(evaluation)}"
@@ -66,6 +70,9 @@ def answer(evaluation: Evaluation) -> tuple[str, str]:
     if not effect.known:
         return "Too early to tell", "There are too few results in the offer and hold-out groups to measure anything."
     lead = {1: "The offer works", -1: "The offer puts customers off", 0: "The offer's overall effect is not clear"}
+    if evaluation.verdict == Verdict.UNSURE and evaluation.representative and not evaluation.finished:
+        # An early look needs more evidence than a 95% range gives.
+        lead |= {1: "The offer seems to work", -1: "The offer seems to put customers off"}
     who = "" if evaluation.representative else " among the customers tested"
     gain = (
         "The ranking finds customers who respond more than others."
@@ -100,7 +107,7 @@ def verdict(evaluation: Evaluation) -> tuple[str, str]:
     headline = decision.verdict.capitalize()
     if decision.verdict == Verdict.TARGET:
         customers = formats.count(decision.share * evaluation.customers, "customer")
-        headline += f": the top {formats.percent(decision.share)}, {customers}"
+        headline += f": {top(decision.share)}, {customers}"
     if not decision.share:
         return headline, decision.reason
     worth = f"{profit_name(evaluation)}: {total(decision.profit.value)} (likely {between(decision.profit, total)})."
@@ -114,11 +121,9 @@ def options(campaign: Campaign, evaluation: Evaluation, chosen: float | None = N
     lines: list[tuple[str, float, Estimate, Estimate | None]]
     lines = [(everyone, 1.0, profit.everyone, profit.over_everyone), ("Nobody", 0.0, profit.at(0), profit.best)]
     if chosen is not None and abs(chosen - profit.share) > 0.005 and chosen < 1:
-        lines.insert(0, (f"Your cut-off: the top {formats.percent(chosen)}", chosen, profit.at(chosen), None))
+        lines.insert(0, (f"Your cut-off: {top(chosen)}", chosen, profit.at(chosen), None))
     if 0 < profit.share < 1:
-        lines.insert(
-            0, (f"{best_name(evaluation)}: the top {formats.percent(profit.share)}", profit.share, profit.best, None)
-        )
+        lines.insert(0, (f"{best_name(evaluation)}: {top(profit.share)}", profit.share, profit.best, None))
     rule = Rule(**kept) if (kept := campaign.notes.get("rule")) else None
     if rule and (rule.values or rule.bound is not None) and rule.column in campaign.columns():
         marks = rule.marks(campaign.column(rule.column).iloc[evaluation.sample["row"]])
@@ -174,7 +179,7 @@ def roll_out(campaign: Campaign, evaluation: Evaluation, number: int) -> tuple[s
     """How a roll-out is going, and its forecast against actual once there are results."""
     note, ledger = campaign.notes[f"rollout {number}"], campaign.ledger(number)
     sent, pending = int(ledger["treated"].sum()), int(ledger["outcome"].isna().sum())
-    text = f"The top {formats.percent(note['share'])}: {sent:,} get the offer and {len(ledger) - sent:,} are held out."
+    text = f"{top(note['share']).capitalize()}: {sent:,} get the offer and {len(ledger) - sent:,} are held out."
     effect, each = actual(ledger, evaluation.money)
     if not effect.known:
         return f"{text} Forecast against actual appears once both groups have results.", None

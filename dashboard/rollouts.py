@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from dashboard import example, findings, formats, ui, work
+from dashboard import example, findings, ui, work
 from dashboard.files.downloads import round_lists
 from engine.campaign import Campaign
 from engine.evaluation.result import Evaluation
@@ -10,7 +10,8 @@ from engine.evaluation.result import Evaluation
 
 def show(campaign: Campaign, evaluation: Evaluation, share: float) -> None:
     st.subheader("Roll it out", anchor="roll-out")
-    work.ended(campaign, "roll out")
+    if (job := work.ended(campaign, "roll out")) and job.state == "done":
+        ui.confirm("The roll-out's lists are ready to download.")
     rollouts = [r for r in campaign.now().stored.rounds if r.kind == "rollout"]
     for found in reversed(rollouts):
         with st.container(border=True):
@@ -21,7 +22,7 @@ def show(campaign: Campaign, evaluation: Evaluation, share: float) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         holdout = st.number_input("Hold-out, % of the list", 1, 50, 10, width=200) / 100
         due = evaluation.decision.share > 0 and not rollouts
-        if st.button(f"Roll out to the top {formats.percent(share)}", type="primary" if due else "secondary"):
+        if st.button(f"Roll out to {findings.top(share)}", type="primary" if due else "secondary"):
             work.start(
                 campaign,
                 "roll out",

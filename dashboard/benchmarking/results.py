@@ -32,9 +32,10 @@ def show(benchmark: Benchmark) -> None:
     ranked = tables.named(summary.ranked(here, measure))
     cells = results[(results["data"] == data) & (results["budget"] == budget)]
     st.subheader(ui.text(_answer(ranked, cells, measure)))
-    st.caption(f"{MEASURES[measure][1]} {INTERVALS}")
-
     curves = tables.named(board[(board["data"] == data) & (board["measure"] == measure)])
+    if elsewhere := clear_winners(curves[curves["budget"] != budget], measure):
+        st.markdown(ui.text(elsewhere))
+    st.caption(f"{MEASURES[measure][1]} {INTERVALS}")
     percent = measure in tables.SHARES
     ui.chart(charts.leaderboard(ranked, name, percent), f"{name} of each method, best first")
     if curves["budget"].nunique() > 1:
@@ -84,7 +85,17 @@ def _answer(ranked: pd.DataFrame, cells: pd.DataFrame, measure: str) -> str:
     pairs = tables.named(summary.differences(cells, measure, (second["model"], second["strategy"])))
     if (pairs.loc[pairs["method"] == best["method"], "verdict"] == "better").any():
         return f"“{best['method']}” does best, clearly ahead of “{second['method']}”."
-    return f"“{best['method']}” is in front, but we cannot tell it from “{second['method']}”."
+    return f"No clear winner at this size: we cannot tell “{best['method']}” from “{second['method']}”."
+
+
+def clear_winners(rows: pd.DataFrame, measure: str) -> str:
+    """The budgets at which the best method's interval is clear of the runner-up's. Methods often meet in the end."""
+    sentences = []
+    for budget, here in rows.groupby("budget"):
+        two = summary.ranked(here, measure).head(2)
+        if len(two) == 2 and two["low"].max(skipna=False) > two["high"].min(skipna=False):
+            sentences.append(f"After testing {tables.budget(budget)}, “{two['method'].iloc[0]}” is clearly ahead.")
+    return " ".join(sentences)
 
 
 def _differences(ranked: pd.DataFrame, cells: pd.DataFrame, measure: str) -> None:

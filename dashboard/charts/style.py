@@ -11,7 +11,7 @@ FORECAST = "#8465c9"  # drawn dashed or hollow, so that it never passes for a me
 NEUTRAL = "#8b96a3"
 
 
-def faint(colour: str, opacity: float = 0.18) -> str:
+def faint(colour: str, opacity: float = 0.22) -> str:
     red, green, blue = (int(colour[start : start + 2], 16) for start in (1, 3, 5))
     return f"rgba({red}, {green}, {blue}, {opacity})"
 

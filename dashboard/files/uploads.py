@@ -100,7 +100,9 @@ def _result_options(campaign: Campaign, key: str) -> dict[str, Any]:
     if len(sends) == 1:
         return {"absent_is_zero": zero}
     every = "The latest" if zero else "Whichever they are in"
-    number = st.selectbox("Round", sends, None, placeholder=every, key=f"{key} round", **FIELD | {"width": 240})
+    number = st.selectbox(
+        "Round", sends, None, placeholder=every, key=f"{key} round", width=240, persist_state="session"
+    )
     return {"absent_is_zero": zero, "round": number}
 
 

@@ -6,7 +6,7 @@ import streamlit as st
 
 from dashboard import ui, work
 from dashboard.benchmarking import results, tables
-from dashboard.benchmarking.form import choose_grid
+from dashboard.benchmarking.form import choose_grid, kept
 from dashboard.formats import count
 from dashboard.serving import is_demo
 from engine.benchmark.catalogue import Catalogue, absent
@@ -27,7 +27,7 @@ labels = {name: preset.label for name, preset in PRESETS.items()} | {OWN: "Choos
 if is_demo():
     labels = {QUICK: labels[QUICK]}
 opening = list(labels).index(before["preset"]) if before["preset"] in labels else 0
-choice = st.selectbox("Benchmark", labels, opening, labels.__getitem__, key="bench preset")
+choice = st.selectbox("Benchmark", labels, opening, labels.__getitem__, **kept("preset"))
 if choice == OWN:
     grids = [choose_grid(Catalogue(workspace), before["grids"][0] if before["preset"] == OWN else None)]
 else:

@@ -45,10 +45,10 @@ st.markdown(
     f"**{count(summary['customers'], 'customer')}** are loaded; **{count(summary['contactable'])}** may be contacted."
 )
 with st.container(horizontal=True):
-    if trials:
-        ui.next_step("results", "See what the past campaign shows")
+    if now.results:
+        ui.next_step("results", "See what the past campaign shows" if trials == now.experiments else "See the results")
     if now.results < now.customers:
-        ui.next_step("plan", "Plan the test", primary=not trials)
+        ui.next_step("plan", "Plan the test", primary=not now.results)
 
 ui.cards(
     ("Customers", count(summary["customers"]), "in your list"),
@@ -68,7 +68,9 @@ if report := campaign.notes.get("import"):
 st.subheader("What the model knows of each customer")
 if summary["features"]:
     rows = [(f["name"], f["kind"].capitalize(), percent(f["blank"]), spread(f)) for f in summary["features"]]
-    st.dataframe(pd.DataFrame(rows, columns=["Column", "Kind", "Blank", "Values"]), hide_index=True)
+    widths = {"Column": None, "Kind": 80, "Blank": 60, "Values": 440}
+    look = {name: st.column_config.Column(width=width) for name, width in widths.items()}
+    st.dataframe(pd.DataFrame(rows, columns=list(widths)), hide_index=True, column_config=look)
 elif not summary["products"]:
     st.warning("Nothing yet, so it can measure the offer but not whom it suits. Add orders or a fuller customer file.")
 if summary["details"]:

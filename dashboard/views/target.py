@@ -26,7 +26,7 @@ def download(label: str, share: float, primary: bool = False) -> None:
 
 
 def target_list(best: pd.DataFrame, evaluation: Evaluation, share: float) -> None:
-    st.subheader(f"The target list: the top {formats.percent(share)}")
+    st.subheader(f"The target list: {findings.top(share)}")
     write = findings.lift(evaluation)
     ranked = pd.DataFrame({"Rank": best.index + 1, "Customer": best["customer_id"]})
     ranked["Forecast lift"] = best["uplift"].map(write)

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from dashboard.benchmarking.results import clear_winners
 from dashboard.cli import main
 from engine.benchmark.grid import Grid
 from engine.benchmark.presets import PRESETS, QUICK
@@ -51,6 +52,13 @@ def test_a_comparison_of_ones_own_shows_new_models_and_failures_and_survives_a_r
     assert list(app.table[1].value["Method"]) == ["Brand new · Random"]
     app.multiselect("bench Data").set_value([]).run()
     assert "at least one" in app.error[0].value
+
+
+def test_a_clear_lead_at_another_budget_is_named():
+    values = pd.Series([0.1, 1.5, 0.1, 0.2])
+    rows = pd.DataFrame({"budget": [100, 100, 200, 200], "method": list("abab"), "measure": "pehe", "value": values})
+    rows = rows.assign(low=values - 0.1, high=values + 0.1)
+    assert clear_winners(rows, "pehe") == "After testing 100 customers, “a” is clearly ahead."
 
 
 def test_a_preset_says_what_it_will_download(show):

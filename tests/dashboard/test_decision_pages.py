@@ -1,4 +1,5 @@
 import re
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -69,6 +70,19 @@ def test_costs_and_a_rule_change_the_target_page_and_are_kept(tested, show):
     field(app.number_input, "Cost per contact").set_value(2.0).run()
     assert "Send to nobody" in words(app) and tested.evaluate().verdict == "send to nobody"
     assert "Your rule" in words(show("target"))
+
+
+def test_a_rule_takes_a_date_or_a_number(campaign, respond, show):
+    campaign.commit()
+    campaign.record(respond(campaign.ledger()))
+    app = show("target")
+    field(app.selectbox, "Column").select("joined").run()
+    app.date_input[0].set_value(date(2024, 1, 31)).run()
+    assert "joined is on or after 2024-01-31" in words(app)
+    field(app.selectbox, "Column").select("orders").run()
+    field(app.selectbox, "Is").select(False).run()
+    field(app.number_input, "Value").set_value(2.0).run()
+    assert "orders is at most 2" in words(app)
 
 
 def test_a_roll_out_shows_forecast_against_actual(tested, show):
