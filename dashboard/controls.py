@@ -29,7 +29,7 @@ def bound(widget: Widget, label: str, stored: Any, save: Save, key: str = "", **
         except (InputError, StorageError) as error:
             st.session_state[f"{key} refusal"] = str(error)
 
-    # Setting it on every run would wipe what the user has begun to type since leaving the field before.
+    # Setting it on every run would pull back a slider that the user has moved further meanwhile.
     if key not in st.session_state or st.session_state[key] != stored:
         st.session_state[key] = stored
     widget(label, key=key, on_change=changed, **options)

@@ -40,7 +40,9 @@ def decile_bars(deciles: pd.DataFrame, noun: str) -> go.Figure:
     deciles, unit = _as_lift(deciles, noun)
     chart = figure("Tenth of the ranking (1 is the top)", unit)
     error = {"array": deciles["high"] - deciles["value"], "color": NEUTRAL, "thickness": 1.5}
-    chart.add_bar(x=deciles["decile"], y=deciles["value"], error_y=error, marker_color=MEASURED, name="Measured")
+    chart.add_bar(
+        x=deciles["decile"], y=deciles["value"], error_y=error, marker_color=faint(MEASURED, 0.55), name="Measured"
+    )
     hollow = {"color": FORECAST, "symbol": "diamond-open", "size": 11, "line": {"width": 2}}
     chart.add_scatter(
         x=deciles["decile"], y=deciles["forecast"], mode="markers", marker=hollow, name="Model's forecast"

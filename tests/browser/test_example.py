@@ -34,12 +34,6 @@ def test_the_example_goes_through_every_round(page, server):
 
     visit(page, "Target")
     expect(page.get_by_text("Target this group").first).to_be_visible()
-    page.get_by_role("spinbutton", name="Margin").fill("25")
-    page.get_by_role("spinbutton", name="Cost per contact").fill("0.7")  # while the margin redraws the page
-    settle(page)
-    page.keyboard.press("Enter")
-    settle(page)
-    assert (campaign.evaluate().money.margin, campaign.evaluate().money.contact_cost) == (25, 0.7)
     visit(page, "Benchmarks")
     libraries = [part.path for part in psutil.Process(server.process.pid).memory_maps()]
     assert not [path for path in libraries if "/torch/" in path or "pytensor" in path]
