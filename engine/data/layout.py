@@ -114,7 +114,7 @@ def _end(body: pa.Table) -> int:
     for position, row in reversed(list(enumerate(_rows(body[start:]), start))):
         cells = _filled(row)
         lone = len(cells) == 1 or (len(cells) == 2 and cells[0].endswith(":"))
-        worded = bool(row[0]) and not ids_have_spaces and SENTENCE.fullmatch(cells[0]) is not None
+        worded = bool(cells and row[0]) and not ids_have_spaces and SENTENCE.fullmatch(cells[0]) is not None
         if cells and (TOTAL.fullmatch(cells[0]) or (worded and TOTAL.fullmatch(cells[0].split()[0]))):
             end = position
         elif lone and SENTENCE.fullmatch(" ".join(cells)):
