@@ -12,6 +12,7 @@ import pandas as pd
 
 from engine import lists
 from engine.data.audience import Audience
+from engine.data.cells import as_text
 from engine.data.outcomes import read_past
 from engine.data.refresh import refresh
 from engine.errors import InputError, NotComputed
@@ -184,7 +185,7 @@ def _assignments(batch: pd.DataFrame) -> list[tuple[str, str]]:
     if not isinstance(batch, pd.DataFrame) or not {"customer_id", "treated"} <= set(batch):
         raise InputError("Commit the batch as it was proposed, with its customer_id and treated columns.")
     treated = batch["treated"].astype(str).str.lower().isin(["true", "1", "1.0"])
-    return sorted(zip(batch["customer_id"].astype(str), treated, strict=True))
+    return sorted(zip(as_text(batch["customer_id"]).fillna(""), treated, strict=True))
 
 
 def roll_out(pipeline: Pipeline, share: float, holdout: float) -> int:

@@ -23,6 +23,7 @@ from engine.data.windows import FREQUENCY, RECENCY, SPEND
 from engine.errors import InputError
 from engine.intake.files import SHOWN_VALUES, Table
 
+NOBODY = re.compile(r"0+|-1|guest|gast|anonymous|unknown|(walk.?in|cash)( customer| sale)?", re.IGNORECASE)
 RUNNING_TOTAL = re.compile(r"total (spent|spend|orders|revenue)|lifetime|\b(c?ltv|clv)\b|last (order|purchase)")
 
 
@@ -83,6 +84,12 @@ def from_buyers(
     orders = orders[(orders.who >= 0) & orders.who.isin(known)]
     if orders.empty:
         raise InputError("No order with a customer is from before the campaign's start. Check the start date.")
+    # A till books all unnamed buyers under one stand-in, which then has the most orders.
+    most = orders.who.value_counts()
+    busiest = str(history.customers.cat.categories[most.index[0]])
+    if len(most) > 1 and most.iloc[0] > most.iloc[1] and NOBODY.fullmatch(busiest):
+        findings.notes.append(f"{contacts.name}: '{busiest}' is taken for unnamed buyers, not for one customer.")
+        orders = orders[orders.who != most.index[0]]
     lines = orders.sort_values("time", kind="stable", na_position="first").drop_duplicates("who", keep="last").line
     name = str(history.customers.name)
     frame = contacts.frame.iloc[lines].assign(**{name: as_text(history.customers.iloc[lines])})

@@ -38,6 +38,8 @@ def record_orders(
     A batch stays pending, buyers included, until exports cover its whole window.
     """
     findings, now, sends = Findings(), campaign.now(), sent_rounds(campaign, None)
+    if len(period) != 2:
+        raise InputError("Give the export's period as two dates: its first day and its last.")
     used = now.stored.notes.get("order_outcome", {"outcome": "bought", "window": WINDOW})
     outcome, window = outcome or used["outcome"], used["window"] if window is None else window
     stated = {now.round(int(number), "test", "rollout").number: str(when) for number, when in (sent or {}).items()}
@@ -100,8 +102,8 @@ def record_orders(
 def outcome_window(sent: str, days: int, zone: str, outcome: str, orders: Orders) -> Period:
     if outcome not in OUTCOMES:
         raise InputError(f"The outcome of orders is one of {', '.join(OUTCOMES)}, not '{outcome}'.")
-    if not 1 <= days <= 366:
-        raise InputError(f"The window for results is 1 to 366 days, not {days}.")
+    if days not in range(1, 367):
+        raise InputError(f"The window for results is 1 to 366 days, not {days!r}.")
     if outcome == "revenue" and not orders.priced:
         raise InputError("Revenue needs amounts. Say which column holds the order's total or each line's amount.")
     return moment(sent, zone), moment(sent, zone, days)

@@ -177,6 +177,13 @@ def test_orders_alone_bring_the_latest_email_and_consent(empty, write):
     assert list(audience.details.Email) == ["a@example.com", "b@example.com"] and list(audience.contactable) == [0, 1]
 
 
+@pytest.mark.parametrize(("buyers", "ids"), [("Guest Guest a b", ["a", "b"]), ("0 1 1 2", ["0", "1", "2"])])
+def test_a_till_s_stand_in_for_unnamed_buyers_is_no_customer(empty, write, buyers, ids):
+    lines = [f"{buyer},2026-01-{13 + day}" for day, buyer in enumerate(buyers.split())]
+    intake.load(empty, orders=write("\n".join(["customer,date", *lines])))
+    assert list(empty.audience.ids) == ids
+
+
 def test_opt_outs_outlive_a_new_customer_file(empty, write, files):
     intake.load(empty, files / "mailchimp.csv")  # its ids are e-mails
     intake.exclude(empty, write("Email\na@example.com\n"))
