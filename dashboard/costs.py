@@ -24,7 +24,7 @@ def other_unit(campaign: Campaign, noun: str) -> str | None:
 
 
 def saved_money(campaign: Campaign, noun: str) -> Money:
-    money = Money(**campaign.notes.get("money", {}))
+    money = campaign.now().money
     if other_unit(campaign, noun):
         money = replace(money, margin=Money.margin, discount=0.0)
     # For a yes/no outcome a discount and a voucher are the same thing, so it gets one field.

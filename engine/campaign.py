@@ -180,7 +180,7 @@ class Campaign:
         return self._pipeline().best_customers().reset_index(drop=True)
 
     def target_list(self, share: float) -> pd.DataFrame:
-        """The best `share` of those who may be contacted and await no result, with their forecasts."""
+        """The best `share` of those who may be contacted, less any who await a result, with their forecasts."""
         return lists.top_share(self._pipeline(), share).reset_index(drop=True)
 
     def roll_out(self, share: float, holdout: float = 0.1) -> int:

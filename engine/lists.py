@@ -17,8 +17,10 @@ def arm(now: Snapshot, number: int | None, treated: bool) -> pd.DataFrame:
 
 
 def top_share(pipeline: Pipeline, share: float) -> pd.DataFrame:
-    ranking = pipeline.ranking()
-    return ranking.head(round(check_share(share, "The share to target") * len(ranking)))
+    top = pipeline.ranking(check_share(share, "The share to target"))
+    if top.empty and any(r.pending for r in pipeline.now.stored.rounds):
+        raise InputError("Everyone in that top share is in a round that awaits its results. Record those first.")
+    return top
 
 
 def with_holdout(top: pd.DataFrame, holdout: float, rng: np.random.Generator) -> pd.DataFrame:

@@ -200,14 +200,16 @@ class Pipeline:
         weight = audience_weights(ticket, cohort, rows, drawn & counted, known & counted)
         return np.where(past & ~sampled, 1, weight)[known]
 
-    def ranking(self) -> pd.DataFrame:
-        """Those who may be sent the offer, best first. Ties fall at random, never by the file's order."""
+    def ranking(self, share: float = 1) -> pd.DataFrame:
+        """The top `share` of those who may be contacted, best first. Ties fall at random, never by the file's order.
+
+        Anyone with a pending result is dropped after the cut, so that nobody from below it takes their place.
+        """
         now, uplift = self.now, self.scores.uplift
-        allowed = now.contactable.copy()
-        allowed[now.ledger.loc[now.ledger["outcome"].isna(), "row"]] = False
-        rows = np.random.default_rng([self.settings.seed, 6]).permutation(len(allowed))
-        rows = rows[allowed[rows]]
-        return self.score_table(rows[np.argsort(-uplift[rows], kind="stable")])
+        rows = np.random.default_rng([self.settings.seed, 6]).permutation(len(uplift))
+        rows = rows[now.contactable[rows]]
+        rows = rows[np.argsort(-uplift[rows], kind="stable")[: round(share * len(rows))]]
+        return self.score_table(rows[~np.isin(rows, now.ledger.loc[now.ledger["outcome"].isna(), "row"])])
 
     def score_table(self, rows: np.ndarray) -> pd.DataFrame:
         values = {name: getattr(self.scores, name)[rows].astype(float) for name in ("uplift", "low", "high")}

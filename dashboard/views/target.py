@@ -51,7 +51,7 @@ if why := costs.other_unit(campaign, noun):
     costs.money_form(campaign, noun)
     st.stop()
 
-# While a roll-out's results are pending, the top of the ranking is the next best, whom the verdict does not cover.
+# While a roll-out's results are pending, the target list is already out.
 rolling = any(r.kind == "rollout" and r.pending == r.size for r in now.stored.rounds)
 headline, reason = findings.verdict(evaluation)
 with st.container(border=True):

@@ -14,6 +14,7 @@ SEGMENTS = 5
 SMALLEST = 0.07  # share of the audience in a segment
 SHOWN = 8  # features, and products, named as drivers
 BASKET = 12  # products that together stand for a taste
+BLANK_TOO = " (or blank)"
 
 
 class Question(NamedTuple):
@@ -51,22 +52,30 @@ def find_segments(
         max_depth=3, max_leaf_nodes=SEGMENTS, min_samples_leaf=SMALLEST, min_impurity_decrease=0.01, random_state=0
     )
     tree = model.fit(answers[: len(panel)], (uplift - uplift.mean()) / uplift.std()).tree_
-    paths: dict[int, dict[object, str]] = {0: {}}
+    paths: dict[int, dict[tuple[object, bool], str]] = {0: {}}
     for node in np.flatnonzero(tree.children_left >= 0).tolist():
         subject, yes, no, _ = questions[tree.feature[node]]
         # A tighter bound on the same subject replaces the looser one.
         paths[tree.children_left[node]] = paths[node] | {(subject or node, False): no}
         paths[tree.children_right[node]] = paths[node] | {(subject or node, True): yes}
     leaves, segment = np.unique(model.apply(answers), return_inverse=True)
-    names = ["; ".join(paths[leaf].values()) or "Everyone" for leaf in leaves]
-    return pd.DataFrame({"segment": names, "share": np.bincount(segment[: len(panel)]) / len(panel)}), segment[
-        len(panel) :
-    ]
+    names, shares = [_name(paths[leaf]) for leaf in leaves], np.bincount(segment[: len(panel)]) / len(panel)
+    return pd.DataFrame({"segment": names, "share": shares}), segment[len(panel) :]
+
+
+def _name(path: dict[tuple[object, bool], str]) -> str:
+    """The answers on the way to a segment, with two bounds on one subject in one phrase."""
+    phrases: dict[object, str] = {}
+    for (subject, _), text in path.items():
+        if subject in phrases:
+            text = f"{phrases[subject]} and {text.removeprefix(f'{subject} is ')}".replace(BLANK_TOO, "")
+        phrases[subject] = text
+    return "; ".join(phrases.values()) or "Everyone"
 
 
 def _questions(audience: Audience, panel: np.ndarray, uplift: np.ndarray, rows: np.ndarray) -> Iterator[Question]:
     for name in _strengths(audience.features.iloc[panel], uplift).index:
-        column = audience.features[name].iloc[rows]
+        column = _in_words(audience.features[name].iloc[rows])
         blank = column.isna().to_numpy()
         if blank.any():
             yield Question("", f"{name} is blank", f"{name} is filled in", blank)
@@ -78,7 +87,7 @@ def _questions(audience: Audience, panel: np.ndarray, uplift: np.ndarray, rows: 
             continue
         for cut in dict.fromkeys(map(_rounded, column.quantile(np.arange(1, 14) / 14, interpolation="lower"))):
             above, below = ("after", "on or before") if isinstance(cut, pd.Timestamp) else ("over", "at most")
-            no = f"{name} is {below} {_text(cut)}{' (or blank)' if blank.any() else ''}"
+            no = f"{name} is {below} {_text(cut)}{BLANK_TOO if blank.any() else ''}"
             yield Question(str(name), f"{name} is {above} {_text(cut)}", no, np.asarray(column > cut))
     pull = _product_pull(audience, panel, uplift)
     for sign in (1, -1):
@@ -88,6 +97,11 @@ def _questions(audience: Audience, panel: np.ndarray, uplift: np.ndarray, rows: 
             named += [f"{len(basket) - 3} related products"] * (len(basket) > 3)
             listed = " or ".join(filter(None, (", ".join(named[:-1]), named[-1])))
             yield Question("", f"bought {listed}", f"did not buy {listed}", audience.graph[rows][:, basket].sum(1) > 0)
+
+
+def _in_words(column: pd.Series) -> pd.Series:
+    is_flag = column.dtype == float and column.dropna().isin((0, 1)).all()
+    return column.map({0: "no", 1: "yes"}).astype("category") if is_flag else column
 
 
 def _rounded(cut: float | pd.Timestamp) -> float | pd.Timestamp:
@@ -115,7 +129,7 @@ def _direction(column: pd.Series, uplift: np.ndarray) -> str:
     if best.isna().all():
         return "Highest where it is blank"
     if is_category(column) or column.nunique() <= 2:
-        return f"Highest where it is {_text(best.iloc[0]) if best.nunique() == 1 else 'rare'}"
+        return f"Highest where it is {_text(_in_words(column)[best.index[0]]) if best.nunique() == 1 else 'rare'}"
     trend = pd.Series(as_numbers(column)).rank().corr(pd.Series(typical))
     if abs(trend) > 0.5:
         words = ("Earlier", "Later") if pd.api.types.is_datetime64_any_dtype(column) else ("Lower", "Higher")

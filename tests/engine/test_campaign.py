@@ -103,6 +103,15 @@ def test_a_stale_batch_is_refused(campaign, change):
     assert campaign.ledger().equals(before)
 
 
+def test_nobody_below_the_cut_off_takes_a_pending_customers_place(campaign, respond):
+    play(campaign, respond)
+    before = campaign.target_list(0.2)["customer_id"]
+    assert set(before) == set(campaign.scores().nlargest(len(before), "uplift")["customer_id"])
+    pending = campaign.ledger(campaign.commit())["customer_id"]
+    assert before.isin(pending).any()
+    assert list(campaign.target_list(0.2)["customer_id"]) == list(before[~before.isin(pending)])
+
+
 def test_an_edited_batch_is_refused_but_a_reordered_one_is_not(campaign):
     batch = campaign.propose()
     with pytest.raises(InputError):
@@ -244,9 +253,13 @@ def test_a_roll_out_holds_some_out_and_never_takes_the_pending(campaign, respond
     play(campaign, respond)
     pending = campaign.propose()
     campaign.commit()
+    wanted = campaign.target_list(0.5)["customer_id"]
     number = campaign.roll_out(0.5, holdout=0.2)
     rolled = campaign.ledger(number)
-    assert len(rolled) == 650 and (~rolled["treated"]).sum() == 130 and (rolled["probability"] == 0.8).all()
+    assert set(rolled["customer_id"]) == set(wanted) and (~rolled["treated"]).sum() == round(0.2 * len(rolled))
+    assert np.allclose(rolled["probability"], rolled["treated"].mean())
+    with pytest.raises(InputError, match="awaits its results"):
+        campaign.target_list(0.5)
     assert not set(rolled["customer_id"]) & set(pending["customer_id"])
 
     tested = campaign.ledger(1)

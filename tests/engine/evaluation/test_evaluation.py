@@ -15,6 +15,7 @@ from engine.errors import InputError
 from engine.evaluation.metrics import part_in_top, rank_span
 from engine.evaluation.result import Evaluation
 from engine.evaluation.sample import Sample
+from engine.evaluation.segments import drivers, find_segments
 from engine.example import generate_shop
 from engine.models.base import Fit, Labels
 
@@ -151,6 +152,16 @@ def test_segments_and_drivers_tell_the_shops_story(assessed):
     assert "days_since_order is over" in segments["segment"][0] and segments["low"][0] > 0.15
     assert "orders is over" in segments["segment"].iloc[-1] and segments["high"].iloc[-1] < 0
     assert drivers["feature"] == "days_since_order" and drivers["product"].startswith("Coffee")
+
+
+def test_segments_read_as_a_manager_would_say_them():
+    rows = np.arange(1400)
+    audience = Audience.from_arrays(pd.DataFrame({"age": 21.0 + rows % 70, "member": 1.0 * (rows // 70 % 2)}))
+    age, member = audience.features.to_numpy().T
+    middle = 1.0 * ((age > 40) & (age <= 60))
+    assert "age is at most 60 and over 40" in set(find_segments(audience, rows, middle, rows)[0]["segment"])
+    assert set(find_segments(audience, rows, member, rows)[0]["segment"]) == {"member is yes", "member is no"}
+    assert drivers(audience, rows, member)["detail"][0] == "Highest where it is yes"
 
 
 def test_the_best_segment_is_not_flattered_by_having_been_found(trial, assessed):
