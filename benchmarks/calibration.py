@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy.special import expit
+from scipy import special
 
 from engine.acquisition.audit import audience_weights, tickets
 from engine.acquisition.base import Pool
@@ -60,7 +60,7 @@ class World:
         self.setting, self.rng = setting, np.random.default_rng([seed, 99])
         x = self.rng.normal(size=(setting.customers, 4))
         self.audience = Audience.from_arrays(x)
-        self.base = setting.base * 2 * expit(0.8 * x[:, 0] - 0.4 * x[:, 1])
+        self.base = setting.base * 2 * special.expit(0.8 * x[:, 0] - 0.4 * x[:, 1])
         varying = setting.varying * (1.3 * np.tanh(x[:, 1]) + 1.1 * ((x[:, 2] > 0) - 0.5))
         self.lift = np.maximum(setting.lift + varying, -self.base * min(setting.drift))
         self.basket = 40 * np.exp(0.4 * x[:, 0]) if setting.revenue else np.ones(len(x))

@@ -31,7 +31,7 @@ from engine.models import MODELS, fit_model
 from engine.models.base import Labels
 from engine.models.scores import score
 
-PATIENCE = 30  # seconds for one model
+PATIENCE = 60  # seconds for one model
 Rows = Iterator[tuple[str, str]]
 
 
