@@ -64,6 +64,12 @@ def committed(this: Round) -> None:
         ui.next_step("results", "Upload the results", primary=not unsent)
 
 
+lead = st.container()
+if number not in rounds:  # drawn before the batch is ready, so that the sliders stay while it is chosen again
+    with st.expander("Change whom to favour"):
+        controls.weight_sliders(campaign)
+    work.computed(campaign, "Choosing the batch", "inspect")  # one job for both results below
+
 # The proposal is read first: if the campaign moves on before the overview is, committing it is refused.
 proposal = None if number in rounds else work.computed(campaign, "Choosing the batch", "propose")
 seen = work.computed(campaign, "Mapping the batch", "inspect", number if number in rounds else None)
@@ -74,8 +80,8 @@ if proposal is None:
     committed(rounds[number])
 else:
     which = f"Round {number} of {number + now.rounds_left - 1} tests {count(seen['size'], 'customer')}"
-    st.markdown(f"{which}: {arms}. Nothing is fixed until you commit.")
-    with st.container(horizontal=True):
+    lead.markdown(f"{which}: {arms}. Nothing is fixed until you commit.")
+    with lead.container(horizontal=True):
         # Keyed by its customers, so a click on an older batch's button cannot commit this one.
         key = f"commit {campaign.id} {pd.util.hash_pandas_object(proposal).sum()}"
         st.button("Commit this batch", key, on_click=commit, args=(proposal,), type="primary", icon=":material/check:")
@@ -102,9 +108,6 @@ with left:
 with right:
     st.subheader("Offer and hold-out in each group")
     ui.chart(charts.arm_balance(seen["coverage"]), "Customers with and without the offer in each group")
-if proposal is not None:
-    with st.expander("Change whom to favour"):
-        controls.weight_sliders(campaign)
 
 customers = seen["customers"]
 st.subheader("The customers" if len(customers) == seen["size"] else f"The first {len(customers)} customers")
