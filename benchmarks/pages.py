@@ -15,7 +15,7 @@ from engine import Campaign
 from tests.support import Server, chromium, new_page, settle, visit
 
 PAGES = ("Campaigns", "Data", "Plan", "Batch", "Results", "Target", "Benchmarks")
-REPEATS = 3
+REPEATS = 5
 # From the next click or key until the script has run and every chart has been drawn.
 STOPWATCH = """() => { window.taken = new Promise(done => {
     let start, ran = false;

@@ -34,7 +34,7 @@ def coverage(clusters: pd.DataFrame) -> go.Figure:
 
 
 def arm_balance(clusters: pd.DataFrame) -> go.Figure:
-    chart = figure("Groups of similar customers, largest first", "Customers in this batch", height=260)
+    chart = figure("Groups of similar customers, largest first", "Customers in this batch", height=380)
     names = (clusters["cluster"] + 1).astype(str)
     chart.add_bar(x=names, y=clusters["treated"], name="Offer", marker_color=OFFER)
     chart.add_bar(x=names, y=clusters["batch"] - clusters["treated"], name="Hold-out", marker_color=HOLDOUT)

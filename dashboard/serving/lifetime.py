@@ -1,5 +1,6 @@
 """What starts and stops with the server."""
 
+import gc
 import logging
 import os
 import sys
@@ -33,9 +34,14 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
             print(f"liftplan: {error}", file=sys.stderr, flush=True)
             stack.close()
             os._exit(1)  # any exception from here would reach the terminal as a traceback
-        threading.Thread(target=import_module, args=["engine.play"], daemon=True).start()
+        threading.Thread(target=_preload, daemon=True).start()
         _announce()
         yield
+
+
+def _preload() -> None:
+    import_module("engine.play")
+    gc.freeze()  # or a full collection, walking every library, now and then stalls a page
 
 
 def _own() -> Supervisor:

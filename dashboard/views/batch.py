@@ -94,20 +94,20 @@ with left:
     ui.chart(charts.audience_map(seen["map"]), "The batch among all customers; similar customers lie close together")
 with right:
     st.subheader(f"It covers {(seen['coverage']['batch'] > 0).sum()} of {count(len(seen['coverage']), 'group')}")
-    ui.chart(charts.coverage(seen["coverage"]), "Each group's share of the batch against its share of all customers")
-left, right = st.columns(2, gap="large")
-with left:
-    st.subheader("Why they were chosen")
-    st.markdown(f"**{count(seen['audit'])}** are the audit sample: drawn at random, they speak for all your customers.")
-    if others := seen["size"] - seen["audit"]:
-        how = "scored highest. Their score is made up of:" if criteria else "were picked by the plan's method."
-        st.markdown(f"The other **{count(others)}** {how}")
-    for name, part in criteria.items():
-        label, meaning = controls.CRITERIA[name]
-        st.markdown(f"- **{label}, {percent(part / sum(criteria.values()))}.** {meaning}")
-with right:
-    st.subheader("Offer and hold-out in each group")
-    ui.chart(charts.arm_balance(seen["coverage"]), "Customers with and without the offer in each group")
+    shares, arms_by_group = st.tabs(["Share of each group", "Offer and hold-out"])
+    with shares:
+        ui.chart(charts.coverage(seen["coverage"]), "Each group's share of the batch and of all customers")
+    with arms_by_group:
+        ui.chart(charts.arm_balance(seen["coverage"]), "Customers with and without the offer in each group")
+
+st.subheader("Why they were chosen")
+st.markdown(f"**{count(seen['audit'])}** are the audit sample: drawn at random, they speak for all your customers.")
+if others := seen["size"] - seen["audit"]:
+    how = "scored highest. Their score is made up of:" if criteria else "were picked by the plan's method."
+    st.markdown(f"The other **{count(others)}** {how}")
+for name, part in criteria.items():
+    label, meaning = controls.CRITERIA[name]
+    st.markdown(f"- **{label}, {percent(part / sum(criteria.values()))}.** {meaning}")
 
 customers = seen["customers"]
 st.subheader("The customers" if len(customers) == seen["size"] else f"The first {len(customers)} customers")

@@ -109,9 +109,10 @@ if evaluation.effect.known:
     st.subheader("Who responds")
     st.caption(f"Lifts are in {findings.unit(evaluation)}.")
     ui.table(findings.segments(evaluation))
-    if len(evaluation.drivers):
-        st.caption(findings.DRIVERS)
+    # Drawn only once opened: these tables would slow every move of a cost or the cut-off.
+    if len(evaluation.drivers) and (box := st.expander("What drives the ranking", on_change="rerun")).open:
+        box.caption(findings.DRIVERS)
         kinds = evaluation.drivers["kind"].unique()
-        for column, kind in zip(st.columns(len(kinds), gap="large"), kinds, strict=True):
+        for column, kind in zip(box.columns(len(kinds), gap="large"), kinds, strict=True):
             with column:
                 ui.table(findings.drivers(evaluation, kind))
