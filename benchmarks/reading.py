@@ -1,6 +1,6 @@
 """Time reading files into an audience, beside pyarrow's own CSV reader. Each step runs in a fresh process.
 
-python benchmarks/reading.py --customers 2000000
+python -m benchmarks.reading --customers 2000000
 """
 
 import argparse
