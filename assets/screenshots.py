@@ -17,7 +17,7 @@ with tempfile.TemporaryDirectory() as workspace, Server(workspace) as server, ch
     page.goto(server.url)
     click(page, "Try an example")
     shoot("plan", 984)
-    shoot("batch", 680)
+    shoot("batch", 810)
     click(page, "Skip ahead")
     page.get_by_role("heading", name="Results", level=1).wait_for()
     settle(page)
