@@ -12,11 +12,12 @@ def show(campaign: Campaign, evaluation: Evaluation, share: float) -> None:
     st.subheader("Roll it out", anchor="roll-out")
     if (job := work.ended(campaign, "roll out")) and job.state == "done":
         ui.confirm("The roll-out's lists are ready to download.")
-    rollouts = [r for r in campaign.now().stored.rounds if r.kind == "rollout"]
+    now = campaign.now()
+    rollouts = [r for r in now.stored.rounds if r.kind == "rollout"]
     for found in reversed(rollouts):
         with st.container(border=True):
             _roll_out(campaign, evaluation, found.number, waiting=found.pending == found.size)
-    if any(r.pending == r.size for r in rollouts):
+    if now.rolling_out:
         return
     st.markdown("Keep a few of the target list back at random, and the roll-out itself will show what it earned.")
     with st.container(horizontal=True, vertical_alignment="bottom"):

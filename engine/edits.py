@@ -190,7 +190,7 @@ def _assignments(batch: pd.DataFrame) -> list[tuple[str, str]]:
 
 def roll_out(pipeline: Pipeline, share: float, holdout: float) -> int:
     now = pipeline.now
-    if any(r.kind == "rollout" and r.pending == r.size for r in now.stored.rounds):
+    if now.rolling_out:
         raise InputError("A roll-out is already under way. Record its results, or cancel it, before another.")
     rng = np.random.default_rng([now.stored.settings.seed, 7, now.next_number])
     rows = lists.with_holdout(lists.top_share(pipeline, share), holdout, rng)

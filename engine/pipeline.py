@@ -14,6 +14,7 @@ from engine.acquisition.audit import audience_weights, tickets
 from engine.acquisition.base import CRITERIA, Pool
 from engine.acquisition.clusters import Clusters, find_clusters
 from engine.acquisition.coverage import audience_map, cluster_coverage
+from engine.acquisition.ranking import best_first
 from engine.acquisition.rounds import plan_round
 from engine.data.audience import Audience
 from engine.errors import InputError, NotComputed
@@ -205,10 +206,9 @@ class Pipeline:
 
         Anyone with a pending result is dropped after the cut, so that nobody from below it takes their place.
         """
-        now, uplift = self.now, self.scores.uplift
-        rows = np.random.default_rng([self.settings.seed, 6]).permutation(len(uplift))
-        rows = rows[now.contactable[rows]]
-        rows = rows[np.argsort(-uplift[rows], kind="stable")[: round(share * len(rows))]]
+        now = self.now
+        rows = best_first(self.scores.uplift, np.random.default_rng([self.settings.seed, 6]))
+        rows = rows[now.contactable[rows]][: round(share * int(now.contactable.sum()))]
         return self.score_table(rows[~np.isin(rows, now.ledger.loc[now.ledger["outcome"].isna(), "row"])])
 
     def score_table(self, rows: np.ndarray) -> pd.DataFrame:

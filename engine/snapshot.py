@@ -34,6 +34,7 @@ class Snapshot:
         self.experiments = [r for r in rounds if r.kind != "rollout"]  # what the model learns from
         last_test = max([0, *(r.number for r in self.experiments)])
         self.rollouts_before_a_test = [r for r in rounds if r.kind == "rollout" and r.number < last_test]
+        self.rolling_out = any(r.kind == "rollout" and r.pending == r.size for r in rounds)  # with no result yet
         sizes = [r.size for r in rounds if r.kind == "test"]
         self.budget_left = max(0, settings.budget - sum(sizes))
         self.rounds_left = max(0, settings.rounds - len(sizes))

@@ -51,8 +51,6 @@ if why := costs.other_unit(campaign, noun):
     costs.money_form(campaign, noun)
     st.stop()
 
-# While a roll-out's results are pending, the target list is already out.
-rolling = any(r.kind == "rollout" and r.pending == r.size for r in now.stored.rounds)
 headline, reason = findings.verdict(evaluation)
 with st.container(border=True):
     st.subheader(ui.text(headline))
@@ -63,7 +61,7 @@ with st.container(border=True):
         if trial.kind == "past" and not evaluation.representative:
             past.sample_box(campaign, trial)
     with st.container(horizontal=True, vertical_alignment="center"):
-        if rolling:
+        if now.rolling_out:
             st.markdown("A roll-out is under way: [see its lists](#roll-out).", width="content")
         elif decision.share:
             download("Download this list", decision.share, primary=True)
@@ -101,7 +99,7 @@ if evaluation.effect.known:
     with st.expander("Compare with your current rule"):
         costs.rule_form(campaign, evaluation.sample["row"])
 
-if not rolling:
+if not now.rolling_out:  # or the list is already out
     target_list(best, evaluation, share)
 rollouts.show(campaign, evaluation, share)
 
