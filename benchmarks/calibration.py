@@ -17,9 +17,9 @@ from engine.acquisition.base import Pool
 from engine.acquisition.clusters import find_clusters
 from engine.acquisition.rounds import AUDIT_SHARE, plan_round
 from engine.data.audience import Audience
+from engine.design.money import Money
 from engine.evaluation.assess import assess
 from engine.evaluation.metrics import part_in_top, rank_span
-from engine.evaluation.money import Money
 from engine.evaluation.result import Evaluation
 from engine.evaluation.sample import Z95, Estimate
 from engine.models import fit_model

@@ -22,7 +22,7 @@ def page(name: str, icon: str) -> st.Page:
 
 def pick_campaign() -> None:
     """The choice is kept in the address too, so that it survives a reload."""
-    from dashboard import ui
+    from dashboard.widgets import ui
     from engine.store import campaigns
 
     names = {id: name for name, id in campaigns.names(ui.workspace()).items()}
@@ -43,7 +43,7 @@ def pick_campaign() -> None:
 
 
 def main() -> None:
-    from dashboard import ui
+    from dashboard.widgets import ui
 
     st.set_page_config(page_icon=str(STATIC / "icon.svg"), layout="wide", initial_sidebar_state=240)
     st.logo(str(STATIC / "logo.svg"), size="large", icon_image=str(STATIC / "icon.svg"))

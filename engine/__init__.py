@@ -6,14 +6,23 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from engine.campaign import Campaign
     from engine.data.audience import Audience
-    from engine.data.reading import read_table
+    from engine.design.offers import Offer
+    from engine.design.outcomes import Outcome
     from engine.errors import InputError
+    from engine.tables.reading import read_table
 
 __version__ = "0.1.0"
-__all__ = ["Audience", "Campaign", "InputError", "read_table"]
+__all__ = ["Audience", "Campaign", "InputError", "Offer", "Outcome", "read_table"]
 
 # Loaded on first use, so that the command line and worker processes start quickly.
-_HOMES = {"Audience": "data.audience", "Campaign": "campaign", "InputError": "errors", "read_table": "data.reading"}
+_HOMES = {
+    "Audience": "data.audience",
+    "Campaign": "campaign",
+    "InputError": "errors",
+    "Offer": "design.offers",
+    "Outcome": "design.outcomes",
+    "read_table": "tables.reading",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -12,8 +12,8 @@ import pytest
 from dashboard.cli import COMMANDS, main
 from engine import Campaign
 from engine.acquisition import STRATEGIES
+from engine.design.settings import Settings
 from engine.models import MODELS, Model
-from engine.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.stem: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}

@@ -8,7 +8,14 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-FACADE = ["engine.campaign", "engine.edits", "engine.pipeline", "engine.snapshot", "engine.intake", "engine.work"]
+FACADE = ["engine.campaign", "engine.intake", "engine.work"]
+    "engine.campaign",
+    "engine.campaign.edits",
+    "engine.campaign.pipeline",
+    "engine.campaign.snapshot",
+    "engine.intake",
+    "engine.work",
+]
 IMPURE = [*FACADE, "engine.store", "engine.benchmark", "sqlite3", "sqlite_utils"]
 FORBIDDEN = {
     "engine": ["streamlit", "plotly", "dashboard", "benchmarks", "pickle"],
@@ -41,7 +48,10 @@ def test_packages_import_only_what_they_may(folder):
     ("code", "heavy"),
     [
         ("from dashboard.cli import build_parser; build_parser()", {"numpy", "pandas", "streamlit"}),
-        ("import dashboard.app, dashboard.report, engine.play", {"torch", "pymc", "xgboost", "causalml", "sklearn"}),
+        (
+            "import dashboard.app, dashboard.wording.report, engine.example.play",
+            {"torch", "pymc", "xgboost", "causalml", "sklearn"},
+        ),
     ],
 )
 def test_heavy_libraries_load_only_where_they_run(code, heavy):

@@ -3,8 +3,8 @@
 import pandas as pd
 import plotly.graph_objects as go
 
-from dashboard import formats
 from dashboard.charts.style import FORECAST, MEASURED, NEUTRAL, faint, figure
+from dashboard.wording import formats
 from engine.evaluation.profit import Profit
 
 TARGETED = "Share of customers targeted, best first"

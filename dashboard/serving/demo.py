@@ -29,7 +29,7 @@ class Demo:
 
     def prepare(self) -> None:
         """Have the engine play the example and the quick benchmark, which every visitor then starts with."""
-        job = jobs.submit(self.template, None, "demo", "Preparing the demo", "engine.play:prepare_demo")
+        job = jobs.submit(self.template, None, "demo", "Preparing the demo", "engine.example.play:prepare_demo")
         with Supervisor(lambda: [self.template]):
             while job.active:
                 time.sleep(0.2)

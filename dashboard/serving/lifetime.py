@@ -40,7 +40,7 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
 
 
 def _preload() -> None:
-    import_module("engine.play")
+    import_module("engine.example.play")
     gc.freeze()  # or a full collection, walking every library, now and then stalls a page
 
 
@@ -72,7 +72,7 @@ def _announce() -> None:
 
 
 def on_script_error(error: Exception) -> bool:
-    from dashboard import ui
+    from dashboard.widgets import ui
 
     refusal = isinstance(error, InputError | StorageError)
     st.error(ui.text(error if refusal else log_fault(demo.running.folder if demo.running else workspace_path(), error)))

@@ -5,10 +5,11 @@ from datetime import date
 import pandas as pd
 import streamlit as st
 
-from dashboard import controls, example, ui, work
 from dashboard.charts import batch as charts
-from dashboard.files.downloads import round_lists
-from dashboard.formats import count, percent
+from dashboard.panels import example
+from dashboard.panels.files.downloads import round_lists
+from dashboard.widgets import controls, ui, work
+from dashboard.wording.formats import count, percent
 from engine.store.campaigns import Round
 
 st.title("Batch")

@@ -4,11 +4,11 @@ from dataclasses import asdict
 
 import streamlit as st
 
-from dashboard import ui, work
-from dashboard.benchmarking import results, tables
-from dashboard.benchmarking.form import choose_grid, kept
-from dashboard.formats import count
+from dashboard.panels.benchmarks import comparison, tables
+from dashboard.panels.benchmarks.form import choose_grid, kept
 from dashboard.serving import is_demo
+from dashboard.widgets import ui, work
+from dashboard.wording.formats import count
 from engine.benchmark.catalogue import Catalogue, absent
 from engine.benchmark.presets import PRESETS, QUICK
 from engine.benchmark.runner import Benchmark
@@ -61,7 +61,7 @@ if benchmark.left and not running:
 @st.fragment(run_every=max(2, len(benchmark.cells) / 100) if running else None)  # large tables take a while
 def show_results() -> None:
     with ui.errors():
-        results.show(Benchmark(workspace, grids) if running else benchmark)
+        comparison.show(Benchmark(workspace, grids) if running else benchmark)
 
 
 show_results()

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from dashboard import ui
-from dashboard.formats import count
 from dashboard.serving import is_demo
+from dashboard.widgets import ui
+from dashboard.wording.formats import count
 from engine.campaign import Campaign
+from engine.campaign.snapshot import Snapshot
 from engine.errors import InputError
-from engine.play import create_example
-from engine.snapshot import Snapshot
+from engine.example.play import create_example
 from engine.store import campaigns
 
 PAGE_SIZE = 10

@@ -3,12 +3,13 @@
 import pandas as pd
 import streamlit as st
 
-from dashboard import past, ui, work
-from dashboard.files import drafts
-from dashboard.files.findings import show_findings
-from dashboard.files.setup import SLOTS, files_form
-from dashboard.files.uploads import exclusions_upload
-from dashboard.formats import count, number, percent
+from dashboard.panels import past
+from dashboard.panels.files import drafts
+from dashboard.panels.files.remarks import show_findings
+from dashboard.panels.files.setup import SLOTS, files_form
+from dashboard.panels.files.uploads import exclusions_upload
+from dashboard.widgets import ui, work
+from dashboard.wording.formats import count, number, percent
 from engine import intake
 
 st.title("Data")

@@ -2,11 +2,12 @@
 
 import streamlit as st
 
-from dashboard import controls, power, ui, work
-from dashboard.formats import count, percent
+from dashboard.panels import power
+from dashboard.widgets import controls, ui, work
+from dashboard.wording.formats import count, percent
 from engine.acquisition import STRATEGIES
+from engine.design.settings import MAX_ROUNDS
 from engine.models import MODELS
-from engine.settings import MAX_ROUNDS
 
 APPROACHES = {
     "Recommended": ("bayes", "optimal", "Picks the batch that teaches the most. Quick, and needs no tuning."),

@@ -2,9 +2,11 @@
 
 import streamlit as st
 
-from dashboard import costs, example, findings, formats, ui, work
 from dashboard.charts import evaluation as charts
-from dashboard.files.uploads import results_upload
+from dashboard.panels import costs, example
+from dashboard.panels.files.uploads import results_upload
+from dashboard.widgets import ui, work
+from dashboard.wording import answers, formats
 from engine.evaluation.decision import Verdict
 from engine.evaluation.result import Evaluation
 
@@ -32,12 +34,12 @@ if not campaign.now().results:
     st.stop()
 
 evaluation: Evaluation = work.computed(campaign, "Working out the results", "evaluate")
-advice, noun, unit = evaluation.advice, findings.noun(evaluation), findings.unit(evaluation)
+advice, noun, unit = evaluation.advice, answers.noun(evaluation), answers.unit(evaluation)
 with summary.container(border=True):
-    headline, figures = findings.answer(evaluation)
+    headline, figures = answers.answer(evaluation)
     st.subheader(headline)
     st.markdown(ui.text(figures))
-    st.markdown(ui.text(costs.other_unit(campaign, noun) or findings.advice(evaluation)))
+    st.markdown(ui.text(costs.other_unit(campaign, noun) or answers.advice(evaluation)))
     if not evaluation.incomplete:
         with st.container(horizontal=True):
             if not advice.stop:
@@ -48,8 +50,8 @@ with summary.container(border=True):
 
 if evaluation.effect.known:
     st.subheader(unit.capitalize())
-    ui.cards(*findings.headline_figures(evaluation))
-    st.caption(f"Measured against the hold-out, with 95% ranges. {findings.GAIN}")
+    ui.cards(*answers.headline_figures(evaluation))
+    st.caption(f"Measured against the hold-out, with 95% ranges. {answers.GAIN}")
     uplift, qini, deciles = st.tabs(["Lift in the top share", "Total gain (Qini curve)", "Lift by tenth"])
     with uplift:
         ui.chart(charts.uplift_curve(evaluation.curve, noun), "The offer's lift in each top share of the ranking")
@@ -57,11 +59,11 @@ if evaluation.effect.known:
         ui.chart(charts.qini_curve(evaluation.qini, noun), "The total gain from targeting each top share")
     with deciles:
         ui.chart(charts.decile_bars(evaluation.deciles, noun), "The offer's lift in each tenth of the ranking")
-    st.caption(findings.UNSEEN)
+    st.caption(answers.UNSEEN)
 
     st.subheader("From round to round")
     st.caption(f"The model's own forecasts, in {unit}. It has settled when its top 20% stops changing.")
-    ui.table(findings.history(evaluation))
+    ui.table(answers.history(evaluation))
 
 st.subheader("Checks")
 for check, status, text in evaluation.checks.itertuples(index=False):

@@ -5,10 +5,12 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from dashboard import costs, example, findings, formats, past, rollouts, ui, work
 from dashboard.charts.evaluation import profit_curve
-from dashboard.files.downloads import FORECAST, file_options, list_button
-from dashboard.report import render
+from dashboard.panels import costs, example, past, rollouts
+from dashboard.panels.files.downloads import FORECAST, file_options, list_button
+from dashboard.widgets import ui, work
+from dashboard.wording import answers, formats
+from dashboard.wording.report import render
 from engine.evaluation.decision import Verdict
 from engine.evaluation.result import Evaluation
 
@@ -26,8 +28,8 @@ def download(label: str, share: float, primary: bool = False) -> None:
 
 
 def target_list(best: pd.DataFrame, evaluation: Evaluation, share: float) -> None:
-    st.subheader(f"The target list: {findings.top(share)}")
-    write = findings.lift(evaluation)
+    st.subheader(f"The target list: {answers.top(share)}")
+    write = answers.lift(evaluation)
     ranked = pd.DataFrame({"Rank": best.index + 1, "Customer": best["customer_id"]})
     ranked["Forecast lift"] = best["uplift"].map(write)
     if best["low"].notna().any():
@@ -35,7 +37,7 @@ def target_list(best: pd.DataFrame, evaluation: Evaluation, share: float) -> Non
     rank = st.column_config.NumberColumn(alignment="left")
     st.dataframe(ranked, hide_index=True, height=248, column_config={"Rank": rank})
     st.caption(
-        f"The {len(best):,} ranked highest, in {findings.unit(evaluation)}. Those who may not be contacted, or whose "
+        f"The {len(best):,} ranked highest, in {answers.unit(evaluation)}. Those who may not be contacted, or whose "
         "result is pending, are never on the list."
     )
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -45,13 +47,13 @@ def target_list(best: pd.DataFrame, evaluation: Evaluation, share: float) -> Non
 
 evaluation: Evaluation = work.computed(campaign, "Working out the results", "evaluate")
 best = work.computed(campaign, "Ranking the customers", "best_customers")
-decision, profit, noun = evaluation.decision, evaluation.recommended, findings.noun(evaluation)
+decision, profit, noun = evaluation.decision, evaluation.recommended, answers.noun(evaluation)
 if why := costs.other_unit(campaign, noun):
     st.info(why)
     costs.money_form(campaign, noun)
     st.stop()
 
-headline, reason = findings.verdict(evaluation)
+headline, reason = answers.verdict(evaluation)
 with st.container(border=True):
     st.subheader(ui.text(headline))
     st.markdown(ui.text(reason))
@@ -89,11 +91,11 @@ if share > profit.limit:
     st.warning(f"Your spending cap covers only the top {formats.percent(profit.limit)}.")
 if evaluation.effect.known:
     with chart:
-        figure = profit_curve(profit, findings.profit_name(evaluation), findings.best_name(evaluation), share)
+        figure = profit_curve(profit, answers.profit_name(evaluation), answers.best_name(evaluation), share)
         ui.chart(figure, "Profit against the share of customers targeted, with the best cut-off marked")
         if 0 < profit.share < 1:
-            st.caption(findings.LUCK)
-    ui.table(findings.options(campaign, evaluation, share))
+            st.caption(answers.LUCK)
+    ui.table(answers.options(campaign, evaluation, share))
     if not evaluation.representative:
         st.caption("These figures are for the tested customers only.")
     with st.expander("Compare with your current rule"):
@@ -105,12 +107,12 @@ rollouts.show(campaign, evaluation, share)
 
 if evaluation.effect.known:
     st.subheader("Who responds")
-    st.caption(f"Lifts are in {findings.unit(evaluation)}.")
-    ui.table(findings.segments(evaluation))
+    st.caption(f"Lifts are in {answers.unit(evaluation)}.")
+    ui.table(answers.segments(evaluation))
     # Drawn only once opened: these tables would slow every move of a cost or the cut-off.
     if len(evaluation.drivers) and (box := st.expander("What drives the ranking", on_change="rerun")).open:
-        box.caption(findings.DRIVERS)
+        box.caption(answers.DRIVERS)
         kinds = evaluation.drivers["kind"].unique()
         for column, kind in zip(box.columns(len(kinds), gap="large"), kinds, strict=True):
             with column:
-                ui.table(findings.drivers(evaluation, kind))
+                ui.table(answers.drivers(evaluation, kind))

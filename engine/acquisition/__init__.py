@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from engine.acquisition.base import Weights
 from engine.acquisition.umgnet import WEIGHTS as PAPER_WEIGHTS
 from engine.models import MODELS
-from engine.registry import Method, look_up
+from engine.models.registry import Method, look_up
 
 
 @dataclass(frozen=True)

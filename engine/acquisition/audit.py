@@ -6,10 +6,12 @@ The sample is therefore random whatever a model chose in between, and customers 
 
 import numpy as np
 
+from engine.design.streams import Stream, stream
+
 
 def tickets(customers: int, seed: int) -> np.ndarray:
     """Rows keep their ticket when the audience grows, as new customers are appended."""
-    return np.random.default_rng([seed, 3]).random(customers)
+    return stream(seed, Stream.TICKETS).random(customers)
 
 
 def next_in_line(ticket: np.ndarray, candidates: np.ndarray, count: int) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 
 from engine import progress
 from engine.data.audience import Audience
+from engine.design.streams import Stream, stream
 
 CLUSTERS = 50
 SAMPLE = 20_000  # customers enough to place the centres
@@ -24,7 +25,7 @@ def find_clusters(audience: Audience, seed: int, count: int = CLUSTERS) -> Clust
     from sklearn.utils.extmath import randomized_svd
 
     size = len(audience)
-    sample = _points(audience, np.sort(np.random.default_rng([seed, 2]).permutation(size)[:SAMPLE]))
+    sample = _points(audience, np.sort(stream(seed, Stream.CLUSTERS).permutation(size)[:SAMPLE]))
     distinct = len(np.unique(sample[:2000], axis=0))
     centres = KMeans(max(1, min(count, distinct, size // 10)), max_iter=30, random_state=0).fit(sample).cluster_centers_
     axes = np.zeros((2, sample.shape[1]), np.float32)

@@ -11,7 +11,8 @@ from engine.acquisition import STRATEGIES
 from engine.acquisition.arms import balanced_arms
 from engine.acquisition.audit import next_in_line, tickets
 from engine.acquisition.base import CRITERIA, Choice, Pool
-from engine.registry import look_up
+from engine.design.streams import Stream, stream
+from engine.models.registry import look_up
 
 AUDIT_SHARE = 0.48  # keeps intervals within 1.5 times those of a plain A/B test, even for small budgets
 
@@ -32,7 +33,7 @@ def plan_round(
     In a replay (`pool.arms`), `treated` is the logged arm and the caller knows the probability.
     """
     method = look_up(STRATEGIES, strategy, "strategy")
-    rng = np.random.default_rng([seed, 4, number])
+    rng = stream(seed, Stream.BATCH, number)
     size = min(size, len(pool.candidates))
     audited = round(size * audit_share)
     reserved = min(max(audited, round(budget_left * audit_share)), len(pool.candidates) - (size - audited))

@@ -10,7 +10,7 @@ from engine.benchmark.dataset import Dataset
 from engine.benchmark.downloads import Files
 from engine.errors import InputError
 from engine.example import CUSTOMERS
-from engine.registry import Method, look_up
+from engine.models.registry import Method, look_up
 from engine.store.workspace import Workspace
 
 Prepared = Dataset | Callable[[int], Dataset]  # a function of the seed, where any of it is simulated

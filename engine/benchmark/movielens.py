@@ -11,6 +11,7 @@ from scipy.special import ndtr
 
 from engine.benchmark.dataset import Dataset
 from engine.data.audience import Audience
+from engine.design.streams import Stream, stream
 
 MIN_RATINGS = 200  # viewers with more than this are kept
 COMPONENTS = 16
@@ -37,7 +38,7 @@ def movielens(folder: Path) -> Callable[[int], Dataset]:
 
 def _simulate(audience: Audience, treated: np.ndarray, seed: int) -> Dataset:
     """The paper's y = ReLU(w x + w_t t + e)."""
-    rng = np.random.default_rng([seed, 23])
+    rng = stream(seed, Stream.MOVIELENS)
     level, lift = audience.features.to_numpy() @ rng.uniform(10, 20, COMPONENTS), rng.uniform(10, 20)
     outcome = np.maximum(0, level + lift * treated + rng.normal(NOISE_MEAN, NOISE_SPREAD, len(level)))
     return Dataset.trial(audience, treated, outcome, effect=_expected(level + lift) - _expected(level))

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from engine.benchmark.dataset import Dataset
+from engine.campaign.pipeline import Pipeline
+from engine.campaign.snapshot import Snapshot
 from engine.data.audience import Audience
-from engine.pipeline import Pipeline
-from engine.snapshot import Snapshot
 from engine.store import campaigns
 from engine.store.workspace import Workspace
 

@@ -14,10 +14,11 @@ from engine.acquisition.clusters import find_clusters
 from engine.acquisition.rounds import plan_round
 from engine.benchmark.dataset import Dataset
 from engine.data.audience import Audience
+from engine.design.streams import Stream, stream
 from engine.errors import InputError
 from engine.models.base import Fit, Labels
+from engine.models.registry import look_up
 from engine.models.scores import CHUNK, Scores, score
-from engine.registry import look_up
 
 Fitter = Callable[[Audience, Labels, int], Fit]
 NO_LABELS = Labels(np.empty(0, int), np.empty(0, bool), np.empty(0), np.empty(0), np.empty(0, int))
@@ -69,7 +70,7 @@ class Experiment:
 
     def swapped_folds(self, folds: int) -> Iterator[Run]:
         """Train on each fold in turn and test on all the others: 20 folds is "5% training". Folds run on demand."""
-        data, rng = self.data, np.random.default_rng([self.seed, 22])
+        data, rng = self.data, stream(self.seed, Stream.SWAPPED_FOLDS)
         fold = rng.permutation(len(data)) % folds
         treated = balanced_arms([fold], rng) if data.treated is None else data.treated
         for number in range(folds):
@@ -79,7 +80,7 @@ class Experiment:
 
     @cached_property
     def test(self) -> np.ndarray:
-        order = np.random.default_rng([self.seed, 21]).permutation(len(self.data))
+        order = stream(self.seed, Stream.TEST_SET).permutation(len(self.data))
         return np.sort(order[: round(len(order) * self.data.test_share)])
 
     @cached_property

@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from engine.benchmark.dataset import Dataset
 from engine.data.audience import Audience
+from engine.design.streams import Stream, stream
 from engine.example import generate_shop
 from engine.models.base import Pair
 
@@ -91,7 +92,7 @@ SIMULATIONS: dict[str, tuple[Callable[[Generator, int], Pair], Callable[[np.ndar
 def simulate(name: str, seed: int, customers: int = CUSTOMERS) -> Dataset:
     """`name` is the baseline's, then the effect's."""
     baseline, effect = SIMULATIONS[name]
-    rng = np.random.default_rng([seed, 20, list(SIMULATIONS).index(name)])
+    rng = stream(seed, Stream.SIMULATION, list(SIMULATIONS).index(name))
     x, without = baseline(rng, customers)
     return Dataset.simulated(Audience.from_arrays(x), without, effect(x), rng.normal(size=(customers, 2)))
 

@@ -9,8 +9,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from engine.data import limits
-from engine.data.cells import check_frame, file_name, pick
 from engine.data.consent import guess_column, guess_yes, opt_out_columns
 from engine.data.customers import Consent, purchase_graph, sort_out
 from engine.data.embedding import embed
@@ -18,6 +16,8 @@ from engine.data.encoding import Encoded, encode
 from engine.data.findings import Findings
 from engine.data.identifiers import locate
 from engine.errors import InputError
+from engine.tables import limits
+from engine.tables.cells import check_frame, file_name, pick
 
 
 @dataclass(frozen=True, eq=False)

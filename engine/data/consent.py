@@ -6,9 +6,9 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from engine.data.cells import BLANKS, distinct, fold, is_among, sample, spread, words
-from engine.data.dates import DATE
-from engine.data.numbers import NO, YES
+from engine.tables.cells import BLANKS, distinct, fold, is_among, sample, spread, words
+from engine.tables.dates import DATE
+from engine.tables.numbers import NO, YES
 
 AGREES = re.compile(r"\bconsent(ed)?\b|\baccepts\b.*\bmarketing\b|\bopt(ed)? ?in\b|^contactable$")
 OBJECTS = re.compile(r"\bunsub(scribed?)?\b|\bopt(ed)? ?out\b|\bdo not (contact|e ?mail|mail)\b|^suppressed$")

@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from engine import progress
-from engine.data import limits
-from engine.data.cells import Question, arrow, as_text, cell, distinct, file_name, pick, row_numbers, spread
 from engine.data.consent import agreed
 from engine.data.findings import Findings
 from engine.data.identifiers import keys, read_ids
 from engine.data.kinds import KINDS, convert, guess_kind
 from engine.errors import InputError
+from engine.tables import limits
+from engine.tables.cells import Question, arrow, as_text, cell, distinct, file_name, pick, row_numbers, spread
 
 Consent = Mapping[str, Collection[object]]  # column -> the values that mean yes
 

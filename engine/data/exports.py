@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import pandas as pd
 
 from engine.data.audience import Audience
-from engine.data.cells import as_text, pick
 from engine.data.matching import find_rows
 from engine.errors import InputError
+from engine.tables.cells import as_text, pick
 
 FORMATS = ("csv", "xlsx")
 SHEET_ROWS = 1_048_575  # a longer list goes on in the next sheet

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from engine.data.cells import as_text, file_name, row_numbers
+from engine.tables.cells import as_text, file_name, row_numbers
 
 
 @dataclass

@@ -5,8 +5,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.data.cells import EMAIL, arrow, as_text, cell, distinct, file_name, sample, series, spread
 from engine.errors import InputError
+from engine.tables.cells import EMAIL, arrow, as_text, cell, distinct, file_name, sample, series, spread
 
 RUINED = r"\d([.,]\d+)?[eE]\+\d\d"
 

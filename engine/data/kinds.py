@@ -8,10 +8,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.data.cells import BLANKS, EMAIL, Parsed, Question, arrow, cell, distinct, fold, sample, spread, words
-from engine.data.dates import DATE, parse_dates
-from engine.data.numbers import NO, YES, parse_numbers
 from engine.errors import InputError
+from engine.tables.cells import BLANKS, EMAIL, Parsed, Question, arrow, cell, distinct, fold, sample, spread, words
+from engine.tables.dates import DATE, parse_dates
+from engine.tables.numbers import NO, YES, parse_numbers
 
 KINDS = ("number", "category", "date", "detail")
 FEW = 20  # so few different values are categories, whatever the size of the file

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from engine.data.cells import cell, distinct, is_among, spread
-from engine.data.dates import NAT, parse_dates
 from engine.data.identifiers import keys, read_ids
-from engine.data.numbers import require_numbers
 from engine.errors import InputError
+from engine.tables.cells import cell, distinct, is_among, spread
+from engine.tables.dates import NAT, parse_dates
+from engine.tables.numbers import require_numbers
 
 VOID = re.compile(r"(wc-)?(void(ed)?|cancell?ed|failed|declined|expired|closed lost)")
 UNDONE = re.compile(r"(wc-|fully[ _])?refunded|returned")

@@ -6,9 +6,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.data.audience import Audience
-from engine.data.cells import arrow, file_name, pick, sample
 from engine.data.findings import Findings
 from engine.data.identifiers import holds_emails, keys, locate, positions
+from engine.tables.cells import arrow, file_name, pick, sample
 
 
 def find_rows(audience: Audience, values: pd.Series, column: str | None = None) -> np.ndarray:

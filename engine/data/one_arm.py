@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from engine.data.cells import words
 from engine.errors import InputError
+from engine.tables.cells import words
 
 ATTRIBUTION = re.compile(r"attribut|\b(open|click)(s|ed)?\b|\b(campaign|message|flow) (name|id)\b|^campaign$")
 CHANCE = 0.01

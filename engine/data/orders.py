@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from engine import progress
-from engine.data.cells import BLANKS, Question, as_text, cell, distinct, file_name, fold, is_among, spread, words
-from engine.data.dates import NAT, NO_DATE, parse_dates
 from engine.data.findings import Findings
 from engine.data.identifiers import read_ids
 from engine.data.lines import Columns, Lines, earliest, first_lines, group, read_lines, struck_out
-from engine.data.numbers import NO, currency_of, require_numbers
 from engine.errors import InputError
+from engine.tables.cells import BLANKS, Question, as_text, cell, distinct, file_name, fold, is_among, spread, words
+from engine.tables.dates import NAT, NO_DATE, parse_dates
+from engine.tables.numbers import NO, currency_of, require_numbers
 
 
 @dataclass(frozen=True)

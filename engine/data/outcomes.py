@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from engine.data.audience import Audience
-from engine.data.cells import as_text, cell, check_frame, file_name, pick, row_numbers, words
 from engine.data.matching import find_rows
-from engine.data.numbers import parse_numbers, require_numbers
 from engine.data.roles import guess_arms
 from engine.errors import InputError
+from engine.tables.cells import as_text, cell, check_frame, file_name, pick, row_numbers, words
+from engine.tables.numbers import parse_numbers, require_numbers
 
 
 def read_results(audience: Audience, frame: pd.DataFrame) -> pd.DataFrame:

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from engine.data import limits
 from engine.data.audience import Audience
-from engine.data.cells import words
 from engine.data.matching import find_rows
 from engine.errors import InputError
+from engine.tables import limits
+from engine.tables.cells import words
 
 
 def refresh(old: Audience, new: Audience, frozen_rows: np.ndarray) -> Audience:

@@ -8,12 +8,12 @@ import pandas as pd
 
 from engine.data import consent
 from engine.data.audience import Audience
-from engine.data.cells import distinct, fold, is_among, sample, words
 from engine.data.identifiers import holds_emails
 from engine.data.kinds import KINDS, guess_kind
 from engine.data.matching import best_column
-from engine.data.numbers import NO, YES, parse_numbers
 from engine.errors import InputError
+from engine.tables.cells import distinct, fold, is_among, sample, words
+from engine.tables.numbers import NO, YES, parse_numbers
 
 PAST = ("arm", "outcome", "probability")
 ROLES = {

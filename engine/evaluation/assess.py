@@ -8,6 +8,7 @@ import pandas as pd
 
 from engine import progress
 from engine.data.audience import Audience
+from engine.design.streams import Stream, stream
 from engine.evaluation.checks import design_checks
 from engine.evaluation.metrics import part_in_top, rank_span
 from engine.evaluation.refits import Refitter, cross_fit, forward_test
@@ -36,7 +37,7 @@ def assess(
 
     Without `explain`, segments and drivers are left out, which saves one refit.
     """
-    rng = np.random.default_rng([seed, 6])
+    rng = stream(seed, Stream.FOLDS)
     order = np.argsort(labels.rows, kind="stable")[rng.permutation(len(labels))]
     order = order[np.argsort(labels.round[order], kind="stable")]
     labels, weight = labels[order], np.asarray(weight, float)[order]

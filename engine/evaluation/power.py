@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
+from engine.design.money import Money
 from engine.errors import InputError
-from engine.evaluation.money import Money
 from engine.models.base import Labels
 
 REACH = float(ndtri(0.975) + ndtri(0.8))  # standard errors that a 95% interval detects four times in five

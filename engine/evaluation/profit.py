@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine.evaluation.money import Money
+from engine.design.money import Money
 from engine.evaluation.sample import Z95, Estimate, Sample, scaled
 
 SHARES = np.arange(1, 101) / 100

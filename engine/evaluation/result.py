@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from engine.design.money import Money
 from engine.errors import InputError
 from engine.evaluation.decision import Advice, Decision, Verdict, advise, decide, threshold
 from engine.evaluation.metrics import part_in_top
-from engine.evaluation.money import Money
 from engine.evaluation.profit import SHARES, Profit, earnings, profit
 from engine.evaluation.sample import Estimate, Sample, scaled
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from engine.evaluation.money import Money
+from engine.design.money import Money
 from engine.evaluation.profit import earnings
 from engine.evaluation.sample import Estimate, Sample
 from engine.evaluation.signals import comparable, read_sample

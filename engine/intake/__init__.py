@@ -7,7 +7,7 @@ from engine.intake.consent import exclude
 from engine.intake.files import File, inspect
 from engine.intake.loading import load
 from engine.intake.order_results import record_orders
-from engine.intake.results import record
+from engine.intake.result_files import record
 from engine.intake.summaries import stored_summary, summarise
 from engine.intake.uploads import can_undo, undo
 

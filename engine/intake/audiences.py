@@ -8,13 +8,11 @@ import pandas as pd
 from scipy import sparse
 
 from engine.data.audience import Audience
-from engine.data.cells import Question, as_text, distinct, fold, spread, words
 from engine.data.consent import guess_yes, opt_out_columns
 from engine.data.customers import sort_out
 from engine.data.findings import Findings
 from engine.data.identifiers import keys, positions
 from engine.data.kinds import KINDS
-from engine.data.numbers import require_numbers
 from engine.data.orders import Orders
 from engine.data.outcomes import read_probability
 from engine.data.refresh import refresh
@@ -22,6 +20,8 @@ from engine.data.roles import guess_arms
 from engine.data.windows import FREQUENCY, RECENCY, SPEND
 from engine.errors import InputError
 from engine.intake.files import SHOWN_VALUES, Table
+from engine.tables.cells import Question, as_text, distinct, fold, spread, words
+from engine.tables.numbers import require_numbers
 
 NOBODY = re.compile(r"0+|-1|guest|gast|anonymous|unknown|(walk.?in|cash)( customer| sale)?", re.IGNORECASE)
 RUNNING_TOTAL = re.compile(r"total (spent|spend|orders|revenue)|lifetime|\b(c?ltv|clv)\b|last (order|purchase)")

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from engine.campaign import Campaign
-from engine.data.cells import Question, cell
 from engine.data.consent import agreed, guess_yes
 from engine.data.findings import Findings
 from engine.data.identifiers import holds_emails, read_ids
@@ -16,6 +15,7 @@ from engine.data.roles import customer_column
 from engine.errors import InputError
 from engine.intake.files import Source, Table, open_table, remember
 from engine.intake.summaries import summarise
+from engine.tables.cells import Question, cell
 
 
 def exclude(campaign: Campaign, file: Source) -> dict[str, Any]:

@@ -11,16 +11,16 @@ import pandas as pd
 
 from engine import progress
 from engine.campaign import Campaign
-from engine.data.cells import Question, as_text, file_name, pick, sample, words
 from engine.data.consent import guess_yes
-from engine.data.dates import own_timezone, parse_dates
 from engine.data.findings import Findings
-from engine.data.numbers import parse_numbers
-from engine.data.reading import read_rows
 from engine.data.roles import ROLES, SHARED, guess_arms, guess_roles
-from engine.data.unpacking import WhichSheet
 from engine.errors import InputError
 from engine.store import campaigns
+from engine.tables.cells import Question, as_text, file_name, pick, sample, words
+from engine.tables.dates import own_timezone, parse_dates
+from engine.tables.numbers import parse_numbers
+from engine.tables.reading import read_rows
+from engine.tables.unpacking import WhichSheet
 
 REMEMBERED = ("roles", "yes", "control", "offer", "match_on", "keep_first", "day_first", "decimal", "timezone")
 MEANINGS = {

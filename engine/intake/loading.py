@@ -9,9 +9,8 @@ import pandas as pd
 
 from engine import progress
 from engine.campaign import Campaign
+from engine.campaign.snapshot import excluded
 from engine.data.audience import Audience
-from engine.data.cells import Question
-from engine.data.dates import NAT, local, moment
 from engine.data.findings import Findings
 from engine.data.identifiers import holds_emails
 from engine.data.matching import match_file
@@ -23,7 +22,8 @@ from engine.intake import audiences
 from engine.intake.files import Source, Table, open_table, remember
 from engine.intake.order_results import WINDOW, export_period, outcome_window
 from engine.intake.summaries import summarise
-from engine.snapshot import excluded
+from engine.tables.cells import Question
+from engine.tables.dates import NAT, local, moment
 
 STEPS = {"customers": "Reading the customers", "past": "Reading the past campaign", "orders": "Reading the orders"}
 

@@ -7,7 +7,6 @@ import pandas as pd
 
 from engine import progress
 from engine.campaign import Campaign
-from engine.data.dates import local, moment
 from engine.data.findings import Findings
 from engine.data.matching import match_file
 from engine.data.one_arm import refuse_if_one_arm
@@ -16,7 +15,8 @@ from engine.data.windows import OUTCOMES, Period, covered, outcomes_in
 from engine.errors import InputError
 from engine.intake import uploads
 from engine.intake.files import Source, open_table, remember
-from engine.intake.results import report, sent_rounds
+from engine.intake.result_files import report, sent_rounds
+from engine.tables.dates import local, moment
 
 WINDOW = 14  # days
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from engine.campaign import Campaign
-from engine.data.cells import sample
+from engine.campaign.snapshot import Snapshot
 from engine.data.identifiers import holds_emails
-from engine.snapshot import Snapshot
+from engine.tables.cells import sample
 
 
 def summarise(campaign: Campaign) -> dict[str, Any]:

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from engine.campaign import Campaign
-from engine.data.cells import file_name
+from engine.campaign.snapshot import Snapshot
 from engine.data.orders import Orders
 from engine.data.windows import Period
 from engine.errors import InputError
-from engine.snapshot import Snapshot
 from engine.store import ledger
 from engine.store.campaigns import Round
+from engine.tables.cells import file_name
 
 Upload = dict[str, Any]
 

@@ -9,7 +9,7 @@ import numpy as np
 from engine.data.audience import Audience
 from engine.errors import InputError
 from engine.models.base import Fit, Labels, Pair
-from engine.registry import Method, look_up
+from engine.models.registry import Method, look_up
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,17 @@ def fit_model(
     if np.ptp(labels.outcome) == 0:
         return _constant(float(labels.outcome[0]), model.draws)
     return model.load(options)(audience, labels, seed)
+
+
+def fit_offers(
+    name: str, audience: Audience, labels: Labels, seed: int, options: Mapping[str, Any] | None = None
+) -> list[Fit]:
+    """A fit for each offer against the shared hold-out. One with too few results of its own forecasts no effect."""
+    if labels.offers == 1 or not labels.usable:
+        return [fit_model(name, audience, labels, seed, options)]
+    trials = [labels.against(offer) for offer in range(labels.offers)]
+    unknown = _constant(float(labels.outcome.mean()), MODELS[name].draws)
+    return [fit_model(name, audience, own, seed, options) if own.usable else unknown for own in trials]
 
 
 def _constant(outcome: float, has_draws: bool) -> Fit:

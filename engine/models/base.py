@@ -9,15 +9,35 @@ import pandas as pd
 Pair = tuple[np.ndarray, np.ndarray]
 
 
+def _unset() -> np.ndarray:
+    return np.empty(())
+
+
 @dataclass(frozen=True)
 class Labels:
     """Tested customers whose outcome is known."""
 
     rows: np.ndarray  # positions in the audience
     treated: np.ndarray  # bool
-    probability: np.ndarray  # of getting the offer
+    probability: np.ndarray  # of getting an offer
     outcome: np.ndarray  # float
     round: np.ndarray  # the base rate may differ between rounds
+    # Left out, these describe one offer and customers who are each tested once, in this campaign.
+    arm: np.ndarray = field(default_factory=_unset)  # 0 for the hold-out, k for the k-th offer
+    chances: np.ndarray = field(default_factory=_unset)  # labels x offers; a row adds up to its `probability`
+    customer: np.ndarray = field(default_factory=_unset)  # the same for all of one person's labels
+    earlier: np.ndarray = field(default_factory=_unset)  # bool: from an earlier campaign, whose effect may have faded
+
+    def __post_init__(self) -> None:
+        usual = {
+            "arm": np.asarray(self.treated, np.int8),
+            "chances": np.asarray(self.probability)[:, None],
+            "customer": self.rows,
+            "earlier": np.zeros(len(self.rows), bool),
+        }
+        for name, values in usual.items():
+            if getattr(self, name).ndim == 0:
+                object.__setattr__(self, name, values)
 
     @classmethod
     def from_frame(cls, ledger: pd.DataFrame) -> "Labels":
@@ -30,6 +50,22 @@ class Labels:
 
     def __getitem__(self, which: np.ndarray) -> "Labels":
         return Labels(**{name: values[which] for name, values in vars(self).items()})
+
+    @property
+    def offers(self) -> int:
+        return self.chances.shape[1]
+
+    def comparing(self, offer: int) -> np.ndarray:
+        """Which labels got this offer (0 for the first), or could have and were held out."""
+        return (self.arm == offer + 1) | ((self.arm == 0) & (self.chances[:, offer] > 0))
+
+    def against(self, offer: int) -> "Labels":
+        """Those labels as a trial of that offer alone."""
+        own = self[self.comparing(offer)]
+        if self.offers == 1:
+            return own
+        chance = own.chances[:, offer] / (own.chances[:, offer] + 1 - own.probability)
+        return Labels(own.rows, own.treated, chance, own.outcome, own.round, customer=own.customer, earlier=own.earlier)
 
     @property
     def binary(self) -> bool:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from engine.data.audience import Audience
+from engine.design.streams import Stream, stream
 from engine.errors import InputError
 from engine.models.base import Labels
 
@@ -31,7 +32,7 @@ def standardised(labels: Labels) -> tuple[np.ndarray, float, float]:
 
 def library_seed(seed: int) -> int:
     """A seed small enough for any library."""
-    return int(np.random.default_rng([seed, 6]).integers(2**31))
+    return int(stream(seed, Stream.LIBRARIES).integers(2**31))
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine import progress
+from engine.design.streams import Stream, stream
 from engine.models.base import Fit
 
 CHUNK = 16_384  # customers whose draws are in memory at once
@@ -41,7 +42,7 @@ def score(fit: Fit, customers: int, seed: int) -> Scores:
         part[2:] = _summary(draws, without.var(1), offered.var(1))
         if start == 0:
             size = min(customers, PANEL_CELLS // draws.shape[1])
-            panel = np.sort(np.random.default_rng([seed, 1]).choice(customers, size, replace=False))
+            panel = np.sort(stream(seed, Stream.PANEL).choice(customers, size, replace=False))
         kept.append(draws[panel[(panel >= start) & (panel < start + CHUNK)] - start].astype(np.float32))
     baseline, uplift, spread, low, high, type_s, share = values
     draws = np.concatenate(kept) if kept else np.empty((0, 0), np.float32)

@@ -7,8 +7,8 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
+from engine.design.settings import Settings
 from engine.errors import InputError, StorageError
-from engine.settings import Settings
 from engine.store import campaigns, ledger
 from engine.store.database import format_of
 from engine.store.files import find_file, save_file

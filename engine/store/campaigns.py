@@ -12,8 +12,8 @@ from typing import Any
 
 import pandas as pd
 
+from engine.design.settings import Settings
 from engine.errors import InputError
-from engine.settings import Settings
 from engine.store import jobs
 from engine.store.files import leftovers
 from engine.store.workspace import Workspace

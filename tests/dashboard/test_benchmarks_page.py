@@ -3,8 +3,8 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from dashboard.benchmarking.results import clear_winners
 from dashboard.cli import main
+from dashboard.panels.benchmarks.comparison import clear_winners
 from engine.benchmark.grid import Grid
 from engine.benchmark.presets import PRESETS, QUICK
 from engine.models import MODELS

@@ -41,7 +41,7 @@ def test_a_campaign_made_in_python_is_summed_up_once(show, campaign, monkeypatch
     campaign.exclude(["C0001"])
     assert "**1,499** may be contacted" in show("data").markdown[0].value
     assert intake.stored_summary(campaign)["products"] == len(campaign.audience.products)
-    monkeypatch.setattr("engine.snapshot.load_audience", None)
+    monkeypatch.setattr("engine.campaign.snapshot.load_audience", None)
     assert show("data").metric[0].value == "1,500"
 
 

@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dashboard.report import render
+from dashboard.wording.report import render
 from engine import Audience, Campaign
-from engine.evaluation.money import Money
+from engine.design.money import Money
 
 NASTY = "<script>alert(1)</script> ![x](y)"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from dashboard import formats
+from dashboard.wording import formats
 from engine.acquisition import STRATEGIES
 from engine.models import MODELS
 

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine import Audience, Campaign, InputError, pipeline
+from engine import Audience, Campaign, InputError
+from engine.campaign import pipeline
 from engine.example import generate_shop
 
 

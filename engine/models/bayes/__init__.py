@@ -8,6 +8,7 @@ import numpy as np
 
 from engine import progress
 from engine.data.audience import Audience
+from engine.design.streams import Stream, stream
 from engine.models.base import Fit, Labels
 from engine.models.bayes.basis import Basis
 from engine.models.bayes.chain import Chain
@@ -24,7 +25,7 @@ SEARCHED = 24_000  # labels that the search runs on; the last sweep weighs them 
 
 
 def fit(audience: Audience, labels: Labels, seed: int) -> Fit:
-    inputs, rng = Inputs(audience, labels), np.random.default_rng([seed, 6])
+    inputs, rng = Inputs(audience, labels), stream(seed, Stream.MODEL)
     centre, scale = inputs.centre, inputs.scale
     bounds = (0 if labels.outcome.min() == 0 else -np.inf), (1 if labels.binary else np.inf)
     # Dealt out like cards, so that each part has its share of both arms and of the rare outcomes.

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from engine import Audience, InputError, read_table
-from engine.data import limits
+from engine.tables import limits
 
 HEADER = "id,city,spend,joined,member"
 ROWS = ["007,Köln,1234.5,2025-03-14,yes", "7,Århus,20,2024-11-02,no", "NA,Köln,,2023-01-25,yes", "x,Nice,-3.25,,no"]

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine import Audience, InputError, read_table
-from engine.data.dates import moment, own_timezone, parse_dates
-from engine.data.numbers import parse_numbers
+from engine.tables.dates import moment, own_timezone, parse_dates
+from engine.tables.numbers import parse_numbers
 
 GERMAN = str.maketrans(",.", ".,")
 

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from engine.design.declared import Design
+from engine.design.money import Money
 from engine.errors import InputError
 from engine.evaluation.decision import threshold
-from engine.evaluation.money import Money
 from engine.evaluation.power import budget_for, power
 from engine.evaluation.result import Evaluation
 from engine.evaluation.rollout import actual
@@ -89,7 +90,7 @@ def test_early_looks_need_more_and_all_looks_together_risk_five_percent(world):
 @pytest.mark.parametrize("bad", [{"margin": 0}, {"discount": -1}, {"cap": np.nan}])
 def test_impossible_money_is_refused(bad):
     with pytest.raises(InputError):
-        Money(**bad)
+        Design().priced(**bad)
 
 
 def test_the_smallest_lift_and_gap_are_detected_four_times_in_five():

@@ -1,0 +1,37 @@
+"""The example campaign's stand-in for the real world."""
+
+from typing import Any
+
+import streamlit as st
+
+from dashboard.widgets import work
+from engine.campaign import Campaign
+
+KEY = "simulation"
+
+
+def is_example(campaign: Campaign) -> bool:
+    return "example" in campaign.notes
+
+
+def simulate_button(campaign: Campaign) -> None:
+    """Offers to make up the pending results, in the example only."""
+    if any(r.pending for r in campaign.now().stored.rounds):
+        _button(campaign, "Simulate the results", "simulate_results", type="primary", icon=":material/casino:")
+
+
+def finish_button(campaign: Campaign) -> None:
+    _button(campaign, "Skip ahead: simulate every round", "play_remaining_rounds")
+
+
+def follow(campaign: Campaign) -> bool:
+    """Hold the page while a simulation runs. True once, when it has just finished."""
+    job = work.ended(campaign, KEY)
+    return job is not None and job.state == "done"
+
+
+def _button(campaign: Campaign, label: str, function: str, **look: Any) -> None:
+    if is_example(campaign):
+        st.button(
+            label, on_click=work.start, args=(campaign, KEY, "Simulating", f"engine.example.play:{function}"), **look
+        )

@@ -1,0 +1,78 @@
+"""Download buttons for lists of customers, in the form that the user's sending tool imports."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from dashboard.widgets import ui
+from dashboard.widgets.controls import Widget, bound, into
+from dashboard.wording.formats import count
+from engine.campaign import Campaign
+from engine.data.exports import name_customers, write_list
+from engine.store.audiences import column_parts
+
+FORMATS = {"csv": "CSV, to import", "xlsx": "Excel, to read"}
+DEFAULT = {"column": "", "header": "", "extra": [], "format": "csv"}
+FORECAST = {"uplift": "Forecast lift"}  # a column of the target list alone
+Maker = Callable[[Campaign], pd.DataFrame]
+
+
+def round_lists(campaign: Campaign, number: int, primary: bool = False) -> None:
+    """The send list and the hold-out of a batch or roll-out."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        send, hold = partial(Campaign.send_list, round=number), partial(Campaign.holdout_list, round=number)
+        list_button(campaign, "Download the send list", f"round {number} send list", send, primary)
+        list_button(campaign, "Download the hold-out", f"round {number} hold-out", hold)
+        file_options(campaign, f"round {number}")
+
+
+def list_button(
+    campaign: Campaign, label: str, name: str, make: Maker, primary: bool = False, extras: Mapping[str, str] = {}
+) -> None:
+    """The list is made on the click, so that the latest opt-outs apply. `extras` are columns that `make` adds."""
+    choice = _choice(campaign, extras)[0]
+
+    def content() -> bytes:
+        frame = name_customers(campaign.audience, make(campaign), choice["column"], choice["header"], choice["extra"])
+        return write_list(frame, choice["format"])
+
+    st.download_button(
+        label,
+        content,
+        ui.file_name(campaign, name, choice["format"]),
+        key=f"download {campaign.id} {name} {label}",
+        on_click="ignore",
+        type="primary" if primary else "secondary",
+        icon=":material/download:",
+    )
+
+
+def file_options(campaign: Campaign, key: str, extras: Mapping[str, str] = {}) -> None:
+    """The choice is kept with the campaign, so every round's lists have the same form."""
+    choice, details, offered = _choice(campaign, extras)
+
+    def field(widget: Widget, label: str, name: str, **options: Any) -> None:
+        bound(widget, label, choice[name], into(campaign, "export", name), key, **options)
+
+    with st.popover("File options", icon=":material/tune:", type="tertiary", key=f"file options {key}"):
+        named = {"": "Their id"} | {name: name for name in details}
+        field(st.selectbox, "Name customers by", "column", options=named, format_func=named.get)
+        hint, usual = "What your sending tool expects, such as Email or external_id.", choice["column"] or "customer_id"
+        field(st.text_input, "Header of that column", "header", max_chars=100, placeholder=usual, help=hint)
+        field(st.multiselect, "Add columns", "extra", options=offered, format_func=offered.get)
+        field(st.radio, "Format", "format", options=FORMATS, format_func=FORMATS.get)
+    st.caption(f"Named by {ui.text(choice['column'] or 'id')}", width="content")
+    if blank := campaign.notes.get("summary", {}).get("details", {}).get(choice["column"], {}).get("blank"):
+        st.warning(f"Missing from the lists: {count(blank, 'customer')} with no {ui.text(choice['column'])}.")
+
+
+def _choice(campaign: Campaign, extras: Mapping[str, str]) -> tuple[dict[str, Any], list[str], dict[str, str]]:
+    """The kept choice less any column that has gone, the columns that can name a customer, and those to add."""
+    now = campaign.now()
+    parts, kept = column_parts(now.stored.folder, now.audience_files), DEFAULT | now.stored.notes.get("export", {})
+    details, offered = [name for name in parts if parts[name] == "details"], {**extras, **{n: n for n in parts}}
+    column, extra = kept["column"] if kept["column"] in details else "", [n for n in kept["extra"] if n in offered]
+    return kept | {"column": column, "extra": extra}, details, offered

@@ -1,0 +1,47 @@
+"""An uploaded file that is not loaded yet. It is kept with the campaign, with its mapping, to survive a reload."""
+
+import hashlib
+import json
+from typing import Any
+
+import streamlit as st
+
+from dashboard.widgets import ui, work
+from engine.campaign import Campaign
+
+TYPES = ["csv", "tsv", "txt", "xlsx", "xls", "parquet", "gz", "zip"]
+
+
+def kept(campaign: Campaign, slot: str) -> dict[str, Any] | None:
+    return campaign.notes.get(f"draft {slot}")
+
+
+def draft(campaign: Campaign, slot: str, label: str) -> dict[str, Any] | None:
+    """The fields of an `intake.File`, or an upload box until there is one. It names a staged upload, never a path."""
+    if file := kept(campaign, slot):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f":material/description: **{ui.text(file['name'])}**", width="content")
+            st.button("Remove", key=f"remove {slot}", type="tertiary", on_click=discard, args=(campaign, slot))
+        return file
+    # Streamlit remembers a box's file, so each upload needs a new box or a removed file would come back.
+    taken = st.session_state.setdefault("uploads taken", {})
+    upload = st.file_uploader(label, TYPES, key=f"upload {slot} {taken.get(slot)}", label_visibility="collapsed")
+    if upload is not None:
+        taken[slot] = upload.file_id
+        save(campaign, slot, {"upload": campaign.stage(upload.getbuffer()), "name": upload.name, "id": upload.file_id})
+        st.rerun()
+    return None
+
+
+def save(campaign: Campaign, slot: str, file: dict[str, Any] | None) -> None:
+    campaign.keep(**{f"draft {slot}": file})
+
+
+def discard(campaign: Campaign, slot: str) -> None:
+    save(campaign, slot, None)
+
+
+def ask(campaign: Campaign, title: str, verb: str, version: object, **arguments: Any) -> Any:
+    """What a verb that changes nothing returns, once a worker has run it. Until then None, and the page goes on."""
+    key = verb + hashlib.sha256(json.dumps([version, arguments], sort_keys=True).encode()).hexdigest()[:16]
+    return work.result(campaign, key, title, f"engine.intake:{verb}", block=False, **arguments)

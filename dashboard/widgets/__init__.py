@@ -1,0 +1,1 @@
+"""What every page is built from: safe text, stored controls and slow work."""

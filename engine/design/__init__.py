@@ -1,0 +1,1 @@
+"""What a campaign declares: plain values that every other package may import."""

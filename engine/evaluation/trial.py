@@ -1,0 +1,22 @@
+"""All that a campaign has observed, as the statistics take it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from engine.data.audience import Audience
+from engine.models.base import Labels
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`audience` starts with today's customers. Copies of labelled ones as they were when drawn may follow.
+
+    A hold-out of everyone is thinned at random, and `labels.probability` is then the chance within what is left.
+    """
+
+    audience: Audience
+    population: np.ndarray  # for each of today's customers: eligible, and may be contacted
+    labels: Labels  # of the main outcome, as recorded, from the rounds that count
+    weight: np.ndarray  # how many of the population each label stands for; zero for one that only teaches
+    others: dict[str, np.ndarray] = field(default_factory=dict)  # further outcomes of those labels; NaN if unknown

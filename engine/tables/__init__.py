@@ -1,0 +1,1 @@
+"""Files and databases in, as tables of text. It knows nothing of customers."""

@@ -1,0 +1,171 @@
+"""CSV and its relatives as a grid of text."""
+
+import csv
+import io
+import re
+from collections import Counter
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+import charset_normalizer
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from engine import progress
+from engine.errors import InputError
+from engine.tables import limits
+from engine.tables.layout import find_header
+from engine.tables.unpacking import BLOCK, Content
+
+SEPARATORS = ",;\t|"
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+HEAD_ROWS = 200
+UNCLOSED = "a quotation mark is never closed. Export the file again."
+TOO_WIDE = "has more cells than the header. A value that holds the separator needs quotation marks around it."
+csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
+
+
+class Survey(NamedTuple):
+    head: str
+    encoding: str
+    lines: int
+    quotes: int
+
+
+def read_delimited(content: Content) -> tuple[pa.Table, str]:
+    """Every row of the file, titles and header included, and the separator."""
+    survey = _survey(content)
+    separator = _separator(survey.head)
+    rows = _rows(survey.head, separator)
+    width = max(map(len, rows), default=1)
+    limits.check_shape(content.name, survey.lines - HEAD_ROWS, width)
+    progress.report(0.2, f"Reading {content.name}")
+    grid = None
+    if all(len(row) in (0, width) for row in rows[:-1]):
+        with suppress(pa.ArrowInvalid):
+            grid = _parse(content, survey, separator, width)
+    if grid is None:
+        grid = _parse_uneven(content, survey, separator, rows)
+    if survey.quotes % 2 and any((column[-1].as_py() or "").endswith(("\n", "\r")) for column in grid.columns):
+        raise InputError(f"{content.name}, row {len(grid)}: {UNCLOSED}")
+    return grid, separator
+
+
+def _survey(content: Content) -> Survey:
+    """One pass in constant memory, so that a file past the limits is refused before it is loaded."""
+    head = telling = b""
+    lines = quotes = 0
+    for block in content.blocks():
+        head = head or block
+        if not telling and not block.isascii():
+            telling = block  # plain ASCII is the same in every encoding
+        letters = np.frombuffer(block, np.uint8)
+        ends = int(np.count_nonzero(letters == ord("\n")) or np.count_nonzero(letters == ord("\r")))
+        if not ends:
+            limits.check(content.name, len(block), limits.LINE_BYTES - 1, "characters in one row")
+        lines += ends
+        quotes += int(np.count_nonzero(letters == ord('"'))) if b'"' in block else 0
+        limits.check(content.name, lines - HEAD_ROWS, limits.ROWS, "rows")
+    if not head.strip():
+        raise InputError(f"{content.name} is empty. Export it again.")
+    if len(telling) == BLOCK:  # a block may end in the middle of a character
+        telling = telling[: next((end for end in range(BLOCK, 0, -2) if telling[end - 1] < 128), BLOCK)]
+    # Tables are not prose: left to rank the encodings that fit, the library takes "€1" in UTF-8 for cp1252.
+    fitting = charset_normalizer.from_bytes(telling, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
+    found = min(fitting, key=lambda match: ENCODINGS.index(match.encoding), default=None)
+    text = head.decode(found.encoding, "ignore").lstrip("\ufeff") if found is not None else ""
+    if (
+        found is None
+        or text.count("\0") > len(text) / 10
+        or text.startswith(("%PDF", "<!", "<?xml", "<html", "{", "[{"))
+    ):
+        raise InputError(f"{content.name} is not a table that can be read. Save it as CSV (UTF-8) or xlsx.")
+    return Survey(text, found.encoding, lines, quotes)
+
+
+def _rows(text: str, separator: str) -> list[list[str]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    return list(islice(reader, HEAD_ROWS))
+
+
+def _separator(head: str) -> str:
+    """The one that cuts most rows into the same number of cells. A comma, which values hold too, loses a tie."""
+    if stated := re.match(r'"?sep=([ -~\t])', head):
+        return stated[1]
+
+    def evenness(separator: str) -> tuple[float, bool, int]:
+        try:
+            widths = [len(row) for row in _rows(head, separator) if row]
+        except csv.Error:
+            return 0, False, 0
+        width, count = Counter(width for width in widths if width > 1).most_common(1)[0] if max(widths) > 1 else (0, 0)
+        if separator == "|" and (widths[0], width) == (1, 2):  # one column of ids such as auth0|5f7c
+            return 0, False, 0
+        return count / len(widths), separator != ",", width
+
+    best = max((s for s in SEPARATORS if s in head), key=evenness, default=",")
+    return best if evenness(best)[0] > 0.2 else ","
+
+
+def _parse(content: Content, survey: Survey, separator: str, width: int, on_odd_row: object = None) -> pa.Table:
+    names = [str(number) for number in range(width)]
+    encoding = "utf8" if survey.encoding == "utf_8" else survey.encoding
+    with content.open() as stream:
+        return arrow_csv.read_csv(
+            stream,
+            arrow_csv.ReadOptions(
+                use_threads=not on_odd_row,
+                block_size=max(4, width // 16) * BLOCK,
+                column_names=names,
+                encoding=encoding,
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=survey.quotes > 0,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_odd_row,
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()), null_values=[""], strings_can_be_null=True
+            ),
+        )
+
+
+def _parse_uneven(content: Content, survey: Survey, separator: str, rows: list[list[str]]) -> pa.Table:
+    """Arrow takes only rows of one width. Titles, footers and rows cut short are split here and put back in place."""
+    header = find_header(rows)
+    width = Counter(len(row) for row in rows[header:] if row).most_common(1)[0][0]
+    odd: dict[int, list[str]] = {}
+    problems: list[str] = []
+
+    def keep(row: arrow_csv.InvalidRow) -> str:
+        if len(row.text) > csv.field_size_limit() or (row.text.count('"') % 2 and "\n" in row.text):
+            problems.append(f"row {row.number}: {UNCLOSED}")
+        elif len(odd) >= limits.UNEVEN_ROWS:
+            problems.append(f"row {row.number}: over {len(odd):,} rows do not line up with the header.")
+        else:
+            cells = odd[row.number - 1] = _rows(row.text, separator)[0]
+            if row.number > header and any(map(str.strip, cells[len(rows[header]) :])):
+                problems.append(f"row {row.number}: '{row.text[:60]}' {TOO_WIDE}")
+        return "error" if problems else "skip"
+
+    for number, row in enumerate(rows[header:-1], header + 1):
+        if any(map(str.strip, row[len(rows[header]) :])):
+            raise InputError(f"{content.name}, row {number}: '{separator.join(row)[:60]}' {TOO_WIDE}")
+    try:
+        grid = _parse(content, survey, separator, width, keep)
+    except pa.ArrowInvalid:
+        if problems:
+            raise InputError(f"{content.name}, {problems[0]}") from None
+        raise
+    is_odd = np.zeros(len(grid) + len(odd), bool)
+    is_odd[list(odd)] = True
+    order = np.where(is_odd, len(grid) + np.cumsum(is_odd), np.cumsum(~is_odd)) - 1
+    columns = {}
+    for index in range(max(width, len(rows[header]))):
+        even = grid[index].chunks if index < width else [pa.nulls(len(grid), pa.large_string())]
+        rest = pa.array([row[index] if index < len(row) else None for row in odd.values()], pa.large_string())
+        columns[str(index)] = pa.chunked_array([*even, rest]).take(order)
+    return pa.table(columns)
