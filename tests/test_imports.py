@@ -9,13 +9,6 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 FACADE = ["engine.campaign", "engine.intake", "engine.work"]
-    "engine.campaign",
-    "engine.campaign.edits",
-    "engine.campaign.pipeline",
-    "engine.campaign.snapshot",
-    "engine.intake",
-    "engine.work",
-]
 IMPURE = [*FACADE, "engine.store", "engine.benchmark", "sqlite3", "sqlite_utils"]
 FORBIDDEN = {
     "engine": ["streamlit", "plotly", "dashboard", "benchmarks", "pickle"],
