@@ -1,7 +1,7 @@
 """What every model takes and gives."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -67,6 +67,12 @@ class Labels:
         chance = own.chances[:, offer] / (own.chances[:, offer] + 1 - own.probability)
         return Labels(own.rows, own.treated, chance, own.outcome, own.round, customer=own.customer, earlier=own.earlier)
 
+    def thinned(self, share: float, rng: np.random.Generator) -> "Labels":
+        """Every offer and a random `share` of the hold-out, with the chances that hold among those kept."""
+        kept = self[self.treated | (rng.random(len(self)) < share)]
+        total = kept.probability + share * (1 - kept.probability)
+        return replace(kept, probability=kept.probability / total, chances=kept.chances / total[:, None])
+
     @property
     def binary(self) -> bool:
         return bool(np.isin(self.outcome, (0, 1)).all())
@@ -84,3 +90,24 @@ class Fit:
     predict: Callable[[np.ndarray], Pair]  # (outcome without the offer, uplift), one value a row
     draws: Callable[[np.ndarray], Pair] | None = None  # (without, with the offer), each rows x draws
     state: dict[str, np.ndarray] = field(default_factory=dict)  # small arrays that a strategy can use
+    buyers: Callable[[np.ndarray], np.ndarray] | None = None  # the chance of an outcome above zero with the offer
+    calibrated: bool = False  # whether nine in ten true effects lie within the middle 90% of their draws
+
+    def buying(self, rows: np.ndarray) -> np.ndarray:
+        """`buyers`, which every fit from `fit_model` has. Without it the outcome is taken to be yes or no."""
+        return self.buyers(rows) if self.buyers else np.add(*self.predict(rows)).clip(0, 1)
+
+
+def with_buyers(fit: Fit, labels: Labels) -> Fit:
+    """For a model that does not say who buys: the chance that gives its forecast if buyers spend the usual amount."""
+    if fit.buyers:
+        return fit
+    bought = labels.outcome > 0
+
+    def buyers(rows: np.ndarray) -> np.ndarray:
+        if bought.all() or not bought.any():
+            return np.full(len(rows), bought.mean())
+        low, high = labels.outcome[~bought].mean(), labels.outcome[bought].mean()
+        return ((np.add(*fit.predict(rows)) - low) / (high - low)).clip(0, 1)
+
+    return replace(fit, buyers=buyers)

@@ -18,8 +18,9 @@ class Scores:
 
     baseline: np.ndarray
     uplift: np.ndarray
+    buyers: np.ndarray  # the chance of an outcome above zero with the offer
     spread: np.ndarray  # standard deviation of the uplift's draws
-    low: np.ndarray  # 90% interval
+    low: np.ndarray  # 90% interval; NaN unless the draws are calibrated
     high: np.ndarray
     type_s: np.ndarray  # share of draws whose sign differs from their mean's
     offer_variance_share: np.ndarray  # V(y1) / (V(y0) + V(y1))
@@ -27,26 +28,32 @@ class Scores:
     draws: np.ndarray  # panel x draws of the uplift
     state: dict[str, np.ndarray]
 
+    @property
+    def calibrated(self) -> bool:
+        return bool(np.isfinite(self.low[:1]).any())
+
 
 def score(fit: Fit, customers: int, seed: int) -> Scores:
-    values = np.full((7, customers), np.nan, np.float32)
+    values = np.full((8, customers), np.nan, np.float32)
     panel, kept = np.empty(0, int), []
     for start in progress.track(range(0, customers, CHUNK)):
         rows = np.arange(start, min(start + CHUNK, customers))
         part = values[:, start : start + CHUNK]
-        part[:2] = fit.predict(rows)
+        part[:3] = *fit.predict(rows), fit.buying(rows)
         if fit.draws is None:
             continue
         without, offered = fit.draws(rows)
         draws = offered - without
-        part[2:] = _summary(draws, without.var(1), offered.var(1))
+        part[3:] = _summary(draws, without.var(1), offered.var(1))
         if start == 0:
             size = min(customers, PANEL_CELLS // draws.shape[1])
             panel = np.sort(stream(seed, Stream.PANEL).choice(customers, size, replace=False))
         kept.append(draws[panel[(panel >= start) & (panel < start + CHUNK)] - start].astype(np.float32))
-    baseline, uplift, spread, low, high, type_s, share = values
+    baseline, uplift, buyers, spread, low, high, type_s, share = values
+    if not fit.calibrated:
+        low[:] = high[:] = np.nan
     draws = np.concatenate(kept) if kept else np.empty((0, 0), np.float32)
-    return Scores(baseline, uplift, spread, low, high, type_s, share, panel, draws, fit.state)
+    return Scores(baseline, uplift, buyers, spread, low, high, type_s, share, panel, draws, fit.state)
 
 
 def _summary(draws: np.ndarray, without: np.ndarray, offered: np.ndarray) -> list[np.ndarray]:

@@ -63,8 +63,9 @@ def test_finds_a_planted_effect_among_unseen_customers(model, binary):
     assert scores.uplift.mean() == pytest.approx(effect.mean(), rel=0.4)
     assert scores.baseline.mean() == pytest.approx(without.mean(), abs=0.3 * effect.mean())
     assert np.isfinite(scores.spread).all() == MODELS[model].draws
+    assert scores.calibrated == (scores.low < scores.high).all() == MODELS[model].calibrated
+    assert scores.buyers == pytest.approx((scores.baseline + scores.uplift).clip(0, 1), abs=1e-5)
     if MODELS[model].draws:
-        assert (scores.low < scores.high).all()
         assert np.corrcoef(scores.draws.mean(1), scores.uplift)[0, 1] > 0.9
 
 
