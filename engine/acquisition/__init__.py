@@ -12,11 +12,16 @@ from engine.models.registry import Method, look_up
 class Strategy(Method):
     needs_draws: bool = True
     weights: Weights | None = None  # its default weights, if it takes any
+    lottery: bool = False  # unless an audit share is stated, it draws everyone with logged chances
 
 
 STRATEGIES: dict[str, Strategy] = {
     "optimal": Strategy(
-        "engine.acquisition.optimal:choose", "Most informative (recommended)", version=2, weights=(1, 0, 0)
+        "engine.acquisition.optimal:choose",
+        "Most informative (recommended)",
+        version=2,
+        weights=(1, 0, 0),
+        lottery=True,
     ),
     "umgnet": Strategy("engine.acquisition.umgnet:choose", "UMGNet-AL", weights=PAPER_WEIGHTS),
     "epsilon-greedy": Strategy(
@@ -25,7 +30,7 @@ STRATEGIES: dict[str, Strategy] = {
     "emcm": Strategy("engine.acquisition.emcm:choose", "B-EMCMITE"),
     "uncertainty": Strategy("engine.acquisition.ranking:top", "Least certain effect", {"by": "spread"}),
     "type-s": Strategy("engine.acquisition.ranking:top", "Least certain sign (Type-S)", {"by": "type_s"}),
-    "random": Strategy("engine.acquisition.random:choose", "Random", needs_draws=False),
+    "random": Strategy("engine.acquisition.random:choose", "Random", needs_draws=False, lottery=True),
 }
 
 

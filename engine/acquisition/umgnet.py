@@ -36,7 +36,7 @@ def _under_caps(pool: Pool, order: np.ndarray, size: int) -> np.ndarray:
     caps = -(-np.bincount(label) * size // len(label))
     rows = pool.candidates[order]
     cluster = label[rows]
-    arm = np.zeros(len(rows), int) if pool.arms is None else pool.arms[rows].astype(int)
+    arm = np.zeros(len(rows), int) if pool.arms is None else (pool.arms[rows] > 0).astype(int)
     halves = np.array([size, 0] if pool.arms is None else [size - size // 2, size // 2])
     taken = np.zeros(len(rows), bool)
     for cluster_caps, arm_caps in (caps, halves), (caps + size, halves), (caps + size, halves + size):

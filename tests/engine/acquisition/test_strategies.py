@@ -64,7 +64,8 @@ def test_the_batch_is_exact_new_and_repeatable(name):
 
 def test_no_outcome_can_reach_a_strategy():
     assert {field.name for field in fields(Pool)} == {
-        *("audience", "clusters", "scores", "candidates", "labelled", "pending", "weights", "arms")
+        *("audience", "clusters", "scores", "candidates", "labelled", "pending", "weights", "arms"),
+        *("design", "offers"),
     }
     assert not any("outcome" in field.name for field in fields(Scores))
 
