@@ -13,7 +13,7 @@ from dashboard.widgets import ui
 from dashboard.widgets.controls import bound
 from dashboard.wording import formats
 from engine.campaign import Campaign
-from engine.data.windows import RECENCY
+from engine.data.history import RECENCY
 from engine.evaluation.power import budget_for, power
 from engine.intake.order_results import WINDOW
 

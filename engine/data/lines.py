@@ -25,6 +25,7 @@ class Lines(NamedTuple):
     time: np.ndarray
     value: np.ndarray  # money where the file has it, else units: either way a return is negative
     total: np.ndarray | None  # the order's, on one of its lines or on each
+    units: np.ndarray | None
 
 
 def read_lines(columns: Columns, timezone: str) -> Lines:
@@ -32,14 +33,16 @@ def read_lines(columns: Columns, timezone: str) -> Lines:
     customers = _customers(columns.pop("id"))
     customer, count = customers.cat.codes.to_numpy(), len(customers)
     time = _times(columns.pop("time"), timezone) if "time" in columns else np.full(count, NAT)
-    value = _values(columns, count)
+    units = np.nan_to_num(require_numbers(columns.pop("quantity")), nan=1) if "quantity" in columns else None
+    value = _values(columns, units, count)
+    units = None if units is None else units.astype(np.float32)
     total = require_numbers(columns["total"]) if "total" in columns else None
     if "status" in columns and (credit := is_among(columns["status"], CREDIT)).any():
         value[credit] = -np.abs(value[credit])
         total = total if total is None else np.where(credit, -np.abs(total), total)
     pa.default_memory_pool().release_unused()
     if "order" not in columns:
-        return Lines(customers, np.full(count, -1, np.int32), time, value, total)
+        return Lines(customers, np.full(count, -1, np.int32), time, value, total, units)
     number = distinct(read_ids(columns["order"]))[0].astype(np.int32)
     if customer.min() < 0 or np.isnat(time).any():
         # A last line with neither an order nor a product is the file's totals.
@@ -47,7 +50,7 @@ def read_lines(columns: Columns, timezone: str) -> Lines:
         customer, time = _fill_later_lines(number, customer, time, closing)
         customers = _like(customers, customer, customers.cat.categories)
     pa.default_memory_pool().release_unused()
-    return Lines(customers, number, time, value, total)
+    return Lines(customers, number, time, value, total, units)
 
 
 def group(lines: Lines) -> tuple[np.ndarray, bool]:
@@ -111,8 +114,7 @@ def _times(column: pd.Series, timezone: str) -> np.ndarray:
     return times
 
 
-def _values(columns: Columns, count: int) -> np.ndarray:
-    units = np.nan_to_num(require_numbers(columns.pop("quantity")), nan=1) if "quantity" in columns else None
+def _values(columns: Columns, units: np.ndarray | None, count: int) -> np.ndarray:
     role = "amount" if "amount" in columns else "price"
     if role not in columns:
         return np.ones(count) if units is None else units

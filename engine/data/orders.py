@@ -9,21 +9,23 @@ import pandas as pd
 from engine import progress
 from engine.data.findings import Findings
 from engine.data.identifiers import read_ids
-from engine.data.lines import Columns, Lines, earliest, first_lines, group, read_lines, struck_out
+from engine.data.kinds import convert
+from engine.data.lines import UNDONE, Columns, Lines, earliest, first_lines, group, read_lines, struck_out
 from engine.errors import InputError
 from engine.tables.cells import BLANKS, Question, as_text, cell, distinct, file_name, fold, is_among, spread, words
 from engine.tables.dates import NAT, NO_DATE, parse_dates
-from engine.tables.numbers import NO, currency_of, require_numbers
+from engine.tables.numbers import NO, currency_of, parse_numbers, require_numbers
 
 
 @dataclass(frozen=True)
 class Orders:
-    table: pd.DataFrame  # a row an order: its first `line`, `time` (UTC), net `value`, and whether it is `counted`
+    table: pd.DataFrame  # a row an order: its first `line`, `time` (UTC), and what `order_features` takes
     cancelled: pd.DataFrame  # of those rows, the ones cancelled at a known `time`, with their `value` until then
-    customers: pd.Series  # these five have one entry a line
+    customers: pd.Series  # these six have one entry a line
     order: np.ndarray  # position in `table`
     kept: np.ndarray  # neither a return nor struck out of an order that stands
     products: pd.Series | None
+    categories: pd.Categorical | None
     numbers: pd.Series | None  # the shop's own order numbers
     reused: bool  # whether the shop gives different orders the same number
     dated: bool
@@ -58,13 +60,21 @@ def read_orders(columns: Columns, timezone: str, findings: Findings) -> Orders:
     if priced and (unpriced := counted & free & named[line]).any():
         findings.notes.append(f"{file_name(customers)}: {unpriced.sum():,} orders have no amount, and count as free.")
     table = {"line": line, "time": earliest(order, lines.time), "value": net, "counted": counted}
+    kept = (lines.value >= 0) & ~struck
+    if priced or lines.units is not None:
+        table["returned"] = _returned(columns.get("status"), lines, order, ~void & (net < gross.round(6)))
+    if lines.units is not None:
+        table["units"] = np.bincount(order, lines.units * kept)
+    table |= _discounts(columns, order, lines.total is not None)
+    categories = convert(columns.pop("product category"), "category")[0] if "product category" in columns else None
     return Orders(
         pd.DataFrame(table, copy=False),
         _cancelled(columns.get("cancelled"), order, gross, timezone),
         customers,
         order,
-        (lines.value >= 0) & ~struck,
+        kept,
         read_ids(columns["product"]) if "product" in columns else None,
+        categories,
         columns.get("order"),
         reused,
         dated,
@@ -80,7 +90,7 @@ def orders_of(orders: Orders, rows: np.ndarray, wanted: np.ndarray) -> pd.DataFr
     """
     row = rows[orders.table.line]
     mine = (row >= 0) & np.isin(row, wanted) & orders.table.time.notna().to_numpy()
-    table = orders.table[mine].reset_index(drop=True)
+    table = orders.table.loc[mine, ["line", "time", "value", "counted"]].reset_index(drop=True)
     key = "@" + table.time.astype("str")
     if orders.numbers is not None:
         key = as_text(orders.numbers.iloc[table.line]).reset_index(drop=True).str.lstrip("#").fillna(key)
@@ -118,6 +128,27 @@ def _refunds(column: pd.Series, order: np.ndarray, gross: np.ndarray, priced: bo
     if not priced:  # without prices, a part refund cannot be told from a whole one
         return np.zeros(len(gross))
     return np.minimum(np.bincount(order, amounts) if differs.any() else once, np.maximum(gross, 0))
+
+
+def _returned(status: pd.Series | None, lines: Lines, order: np.ndarray, refunded: np.ndarray) -> np.ndarray:
+    back = lines.value < 0 if lines.total is None else (lines.value < 0) | (lines.total < 0)
+    return refunded | _any(order, back if status is None else back | is_among(status, UNDONE))
+
+
+def _discounts(columns: Columns, order: np.ndarray, by_order: bool) -> dict[str, np.ndarray]:
+    """A cell that is no number, such as a code, still shows that there was a discount."""
+    found, used = {}, np.zeros(len(order), bool)
+    if "discount" in columns:
+        amounts, used = parse_numbers(columns.pop("discount"))
+        amounts = np.abs(np.nan_to_num(amounts))
+        once, differs = _once(amounts, order)
+        found["discount"] = once if by_order and not differs.any() else np.bincount(order, amounts)
+        used = used | (amounts > 0)
+    elif "coupon" not in columns:
+        return {}
+    if (coupon := columns.pop("coupon", None)) is not None:
+        used |= coupon.notna().to_numpy() & ~is_among(coupon, (*NO, *BLANKS))
+    return found | {"discounted": _any(order, used)}
 
 
 def _void(columns: Columns, lines: Lines, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

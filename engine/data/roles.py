@@ -20,7 +20,7 @@ ROLES = {
     "customers": ("id", "email", "consent", *KINDS, *PAST, "unused"),
     "past": ("id", "email", "consent", *KINDS, *PAST, "unused"),
     "orders": ("id", "order", "time", "product", "total", "amount", "price", "quantity", "refund", "cancelled")
-    + ("status", "currency", "email", "consent", "unused"),
+    + ("discount", "coupon", "product category", "status", "currency", "email", "consent", "unused"),
     "results": ("id", "outcome", "unused"),
     "exclusions": ("id", "consent", "unused"),
 }
@@ -46,6 +46,12 @@ ORDER_NAMES = {  # the best name first
     + (r"(net |gross )?(amount|revenue|sales|value|spend|sum|paid|betrag|umsatz)( [a-z]{3})?",),
     "price": (rf"({LINE} |unit ?)?price",),
     "quantity": (f"({LINE} )?(quantity|qty|units)|menge",),
+    "discount": (
+        r"(total |order |cart )?discounts?( amount| total| value)?|rabatt",
+        rf"{LINE} discount|\w+ disc(ount)?",
+    ),
+    "coupon": (r"(discount|coupon|promo(tion)?|voucher) (codes?|name)|coupons?( used)?|voucher|gutschein",),
+    "product category": (rf"({LINE} )?(category|department)( name)?|product (type|group|line)|kategorie|warengruppe",),
     "refund": (r"(total |amount |order )?refund(ed|s)?( amount| total)?",),
     "cancelled": (r"(is )?(cancell?ed|voided)( at| on| date)?",),
     "status": (r"(financial|payment|order) status", "status|stage"),

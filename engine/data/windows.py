@@ -8,42 +8,47 @@ import pandas as pd
 
 from engine.data.audience import Audience
 from engine.data.customers import purchase_graph
+from engine.data.history import CATEGORIES, DERIVED, MAIN_CATEGORY, RECENT, SPEND, order_features
 from engine.data.orders import Orders
 
 OUTCOMES = ("bought", "orders", "revenue")
-RECENCY, FREQUENCY, SPEND = "Days since last order", "Number of orders", "Amount spent"
-DERIVED = {RECENCY, FREQUENCY, SPEND}
-DAY = np.timedelta64(1, "D")
 Period = tuple[np.datetime64, np.datetime64]  # up to but not including its end
 
 
 def with_history(audience: Audience, orders: Orders, rows: np.ndarray, cutoffs: np.ndarray) -> Audience:
-    """Add the purchase graph, recency, frequency and spend from strictly before each customer's cutoff.
+    """Add the purchase graph and the features of `order_features`, from strictly before each customer's cutoff.
 
     `rows` gives each line's customer, or -1.
     """
-    table, count = orders.table, len(audience)
-    row, time = rows[table.line], table.time.to_numpy()
-    before = (row >= 0) & (time < cutoffs[row] if orders.dated else True)
-    # An order that was cancelled after the cutoff still stood at it.
-    standing = orders.cancelled[orders.cancelled.time >= cutoffs[row[orders.cancelled.index]]]
-    counted, value = table.counted.to_numpy(copy=True), table.value.to_numpy(copy=True)
-    counted[standing.index], value[standing.index] = True, standing.value
-    counted &= before
-    derived = {}
-    if orders.dated:
-        recency = np.full(count, np.inf)
-        np.minimum.at(recency, row[counted], (cutoffs[row[counted]] - time[counted]) / DAY)
-        derived[RECENCY] = np.where(np.isinf(recency), np.nan, recency)
-    if orders.dated or orders.numbers is not None:
-        derived[FREQUENCY] = np.bincount(row[counted], minlength=count).astype(float)
-    if orders.priced:
-        derived[SPEND] = np.bincount(row[before], value[before], count).round(6)
-    audience = replace(audience, features=audience.features.assign(**derived))
+    table = _as_it_stood(orders, rows[orders.table.line], cutoffs)
+    lines = None
+    if orders.categories is not None:
+        lines = pd.DataFrame({"order": orders.order, "category": orders.categories}, copy=False)[orders.kept]
+    derived = order_features(table.drop(columns=[] if orders.priced else "value"), cutoffs, lines)
+    if not orders.dated and orders.numbers is None:  # nothing tells one order from the next
+        derived = derived.filter([SPEND, MAIN_CATEGORY, CATEGORIES])
+    own = audience.features
+    if orders.dated and RECENT in own:  # what an earlier export gave and this one cannot is of another date
+        own = own.drop(columns=list(DERIVED), errors="ignore")
+    audience = replace(audience, features=own.assign(**derived))
     if orders.products is None:
         return audience
-    graph, products = purchase_graph(np.where(counted[orders.order] & orders.kept, rows, -1), orders.products, count)
+    bought = (table.counted & (table.row >= 0)).to_numpy()[orders.order] & orders.kept
+    graph, products = purchase_graph(np.where(bought, rows, -1), orders.products, len(audience))
     return replace(audience, graph=graph, products=products)
+
+
+def _as_it_stood(orders: Orders, row: np.ndarray, cutoffs: np.ndarray) -> pd.DataFrame:
+    """The orders with their customer's `row`, which is -1 unless they are from before the cutoff."""
+    table = orders.table.drop(columns="line")
+    if not orders.dated:
+        return table.drop(columns="time").assign(row=row)
+    # An order that was cancelled after the cutoff still stood at it.
+    standing = orders.cancelled[orders.cancelled.time >= cutoffs[row[orders.cancelled.index]]]
+    table.loc[standing.index, "counted"], table.loc[standing.index, "value"] = True, standing.value
+    if "returned" in table:
+        table.loc[standing.index, "returned"] = False
+    return table.assign(row=np.where(table.time.to_numpy() < cutoffs[row], row, -1))
 
 
 def outcomes_in(orders: pd.DataFrame, rows: np.ndarray, window: Period, outcome: str) -> np.ndarray:

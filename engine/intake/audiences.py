@@ -11,13 +11,13 @@ from engine.data.audience import Audience
 from engine.data.consent import guess_yes, opt_out_columns
 from engine.data.customers import sort_out
 from engine.data.findings import Findings
+from engine.data.history import DERIVED, RECENCY
 from engine.data.identifiers import keys, positions
 from engine.data.kinds import KINDS
 from engine.data.orders import Orders
 from engine.data.outcomes import read_probability
 from engine.data.refresh import refresh
 from engine.data.roles import guess_arms
-from engine.data.windows import FREQUENCY, RECENCY, SPEND
 from engine.errors import InputError
 from engine.intake.files import SHOWN_VALUES, Table
 from engine.tables.cells import Question, as_text, distinct, fold, spread, words
@@ -108,7 +108,11 @@ def with_earlier_history(audience: Audience, earlier: Audience) -> Audience:
     rows = positions(pd.Series(audience.ids), pd.Series(earlier.ids))
     if rows.max() < 0:
         return audience
-    derived = earlier.features.filter([RECENCY, FREQUENCY, SPEND]).reindex(rows).reset_index(drop=True)
+    derived = (
+        earlier.features.filter([name for name in earlier.features if name in DERIVED])
+        .reindex(rows)
+        .reset_index(drop=True)
+    )
     graph = sparse.vstack([earlier.graph, sparse.csr_array((1, len(earlier.products)), dtype=np.float32)], "csr")[rows]
     return replace(audience, features=audience.features.assign(**derived), graph=graph, products=earlier.products)
 

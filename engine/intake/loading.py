@@ -12,11 +12,12 @@ from engine.campaign import Campaign
 from engine.campaign.snapshot import excluded
 from engine.data.audience import Audience
 from engine.data.findings import Findings
+from engine.data.history import DERIVED, RECENCY
 from engine.data.identifiers import holds_emails
 from engine.data.matching import match_file
 from engine.data.orders import Orders, orders_of, read_orders
 from engine.data.outcomes import once_each
-from engine.data.windows import DERIVED, RECENCY, covered, outcomes_in, with_history
+from engine.data.windows import covered, outcomes_in, with_history
 from engine.errors import InputError
 from engine.intake import audiences
 from engine.intake.files import Source, Table, open_table, remember

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from engine import Campaign, InputError, intake
-from engine.data.windows import FREQUENCY, SPEND
+from engine.data.history import FREQUENCY, SPEND
 from engine.intake import File
 
 

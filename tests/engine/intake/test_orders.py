@@ -5,7 +5,7 @@ import re
 import pytest
 
 from engine import intake
-from engine.data.windows import FREQUENCY, SPEND
+from engine.data.history import FREQUENCY, SPEND
 
 HISTORIES = {  # in each, a and b have one order that stands, for 11 and for 7
     "totals row without a label": "receipt,customer,date,item,amount 1,a,01-01,x,5 1,a,01-01,y,6 2,b,01-02,x,7 ,,,,18",

@@ -6,7 +6,7 @@ import pytest
 
 from engine import InputError, intake, read_table
 from engine.data.exports import name_customers, write_list
-from engine.data.windows import FREQUENCY, RECENCY, SPEND
+from engine.data.history import FREQUENCY, RECENCY, SPEND
 
 EXCEL = (["0001", "0002", "0003", "0004"], ["Stadt", "Umsatz", "Kunde seit", "Mitglied"])
 SHAPES = {  # who may be contacted, and the features
