@@ -8,7 +8,7 @@ from pathlib import Path
 import streamlit as st
 from starlette.middleware import Middleware
 
-from dashboard.serving import is_demo, oidc
+from dashboard.serving import is_demo, login, oidc
 from dashboard.serving.access import Gate
 from dashboard.serving.lifetime import lifespan, on_script_error
 
@@ -64,6 +64,8 @@ def main() -> None:
             st.sidebar.caption(
                 "This is a demo. Your workspace is private, and is deleted an hour after your last click."
             )
+        if not oidc.is_configured():
+            login.log_out_button()
         if message := st.session_state.pop("confirmation", None):
             st.toast(message, icon=":material/check_circle:", duration="long")
         current.run()

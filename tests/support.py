@@ -44,7 +44,7 @@ class Server:
         wait_for(lambda: "http://" in self.output or self.process.poll() is not None)
         assert self.process.poll() is None, self.output
         self.link = re.search(r"http://\S+", self.output)[0]
-        self.url = re.match(r"http://[^/]+", self.link)[0]
+        self.url = self.link.partition("?")[0].rstrip("/")
         return self
 
     @property

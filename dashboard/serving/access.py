@@ -1,97 +1,23 @@
 """Who gets in. Every request passes here first, downloads and uploads included."""
 
-import hashlib
-import ipaddress
-import json
-import os
 import secrets
-from functools import cache
 from urllib.parse import urlsplit
 
-import streamlit as st
 from starlette.datastructures import MutableHeaders
-from starlette.requests import HTTPConnection
-from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from streamlit.web.server.starlette.starlette_server_config import USER_COOKIE_NAME
-from streamlit.web.server.starlette.starlette_websocket import _get_signed_cookie_with_chunks, is_host_allowed
 
-from dashboard.serving import is_demo, oidc
+from dashboard.serving import address, demo, internals, login, oidc
 
-LOGIN_COOKIE, VISITOR_COOKIE = "liftplan_login", "liftplan_visitor"
+HEALTH, MEDIA, UPLOADS = "/_stcore/health", "/media/", "/_stcore/upload_file/"
+POLICY_VIOLATION = 1008  # the code that a WebSocket closes with
 HEADERS = {
     # The page can load nothing from elsewhere, whatever text finds its way into it.
     "Content-Security-Policy": "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'self'",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-LOGIN_PAGE = """<!doctype html><html lang="en"><meta name="viewport" content="width=device-width">
-<title>Liftplan</title>
-<body style="font: 1rem/1.5 system-ui; color-scheme: light dark; max-width: 28rem; margin: 15vh auto; padding: 1rem">
-<h1>Liftplan</h1><p>{}</p><form><label>Access token <input name="token" type="password" autofocus></label>
-<button>Log in</button></form></body></html>"""
-
-
-def is_loopback(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
-    except ValueError:
-        return False
-
-
-def is_exposed() -> bool:
-    """Whether anyone but this computer is meant to reach the app, directly or through a proxy."""
-    return not all(map(is_loopback, [st.get_option("server.address"), *st.get_option("server.allowedHosts")]))
-
-
-@cache
-def token() -> str | None:
-    """The access token, if this deployment needs one."""
-    if is_demo() or oidc.is_configured():
-        return None
-    return os.environ.get("LIFTPLAN_TOKEN") or (secrets.token_urlsafe(24) if is_exposed() else None)
-
-
-def _proof(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
-
-
-def _check_token(request: HTTPConnection, secret: str) -> Response | None:
-    offered = request.query_params.get("token")
-    if (
-        offered is not None
-        and request.scope["type"] == "http"
-        and secrets.compare_digest(_proof(offered), _proof(secret))
-    ):
-        response = RedirectResponse("./", 303)  # takes the token out of the address bar
-        response.set_cookie(LOGIN_COOKIE, _proof(secret), httponly=True, secure=request.url.scheme == "https")
-        return response
-    if secrets.compare_digest(request.cookies.get(LOGIN_COOKIE, "").encode(), _proof(secret).encode()):
-        return None
-    hint = "Enter the token that Liftplan printed when it started."
-    return HTMLResponse(LOGIN_PAGE.format(hint if offered is None else f"That token is wrong. {hint}"), 401)
-
-
-def _refusal(request: HTTPConnection) -> Response | None:
-    host, path = request.headers.get("host", ""), request.scope["path"]
-    if path == "/_stcore/health":
-        return None
-    try:
-        local, origin = is_loopback(urlsplit(f"//{host}").hostname), urlsplit(request.headers.get("origin", ""))
-    except ValueError:
-        return PlainTextResponse("This request is malformed.", 400)
-    if not (is_host_allowed(host) if is_exposed() else local):
-        return PlainTextResponse("Liftplan does not answer to this host name.", 400)
-    if "origin" in request.headers and origin.netloc != host and "oauth2callback" not in path:
-        return PlainTextResponse("Other sites may not call Liftplan.", 403)
-    if secret := token():
-        return _check_token(request, secret)
-    # The pages ask for the OIDC login themselves; files do not pass through a page.
-    if oidc.is_configured() and ("/media/" in path or "/upload_file/" in path):
-        cookie = _get_signed_cookie_with_chunks(request.cookies, USER_COOKIE_NAME)
-        if not oidc.admits(json.loads(cookie or "{}")):
-            return PlainTextResponse("Log in first.", 401)
-    return None
 
 
 class Gate:
@@ -99,21 +25,92 @@ class Gate:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan":
-            return await self.app(scope, receive, send)
-        request = HTTPConnection(scope)
+        handler = {"http": self._request, "websocket": self._socket}.get(scope["type"], self.app)
+        await handler(scope, receive, send)
+
+    async def _request(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, route = Request(scope, receive), _route(scope)
+        if _came_by_https(request):
+            scope["scheme"] = "https"
+        if route == HEALTH:  # with or without the base path, so that one check serves every deployment
+            scope["path"], reply = address.base_path() + HEALTH, None
+        else:
+            reply = _stranger(request, route) or await login.answer(request, route) or _private_file(request, route)
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                headers.update(HEADERS)
-                if is_demo() and VISITOR_COOKIE not in request.cookies and "html" in headers.get("content-type", ""):
-                    headers.append(
-                        "set-cookie", f"{VISITOR_COOKIE}={secrets.token_hex()}; HttpOnly; Path=/; SameSite=Lax"
-                    )
+                _add_headers(request, message)
             await send(message)
 
-        refusal = _refusal(request)
-        if refusal and scope["type"] == "websocket":
-            return await send({"type": "websocket.close", "code": 1008})
-        return await (refusal or self.app)(scope, receive, send_with_headers)
+        await (reply or self.app)(scope, receive, send_with_headers)
+
+    async def _socket(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, closing = HTTPConnection(scope), {"type": "websocket.close", "code": POLICY_VIOLATION}
+        if _stranger(request, _route(scope)) or not login.admits(request):
+            return await send(closing)
+
+        async def receive_until_logged_out() -> Message:
+            message = await receive()
+            if message["type"] != "websocket.receive" or login.admits(request):
+                return message
+            await send(closing)  # a tab that was left open
+            return closing | {"type": "websocket.disconnect"}
+
+        async def send_noting_downloads(message: Message) -> None:
+            if demo.running and (file := internals.offered_file(message.get("bytes") or b"")):
+                demo.running.downloads(request.cookies.get(demo.COOKIE, "")).add(file)
+            await send(message)
+
+        return await self.app(scope, receive_until_logged_out, send_noting_downloads)
+
+
+def _route(scope: Scope) -> str:
+    """The path below the base path."""
+    base = address.base_path()
+    return scope["path"].removeprefix(base) if scope["path"].startswith(f"{base}/") else scope["path"]
+
+
+def _came_by_https(request: Request) -> bool:
+    """A proxy speaks plain HTTP to the app. Anyone may claim this, since it only makes their own cookies stricter."""
+    return any(request.headers.get(name, "").startswith("https") for name in ("x-forwarded-proto", "origin"))
+
+
+def _stranger(request: HTTPConnection, route: str) -> Response | None:
+    """The refusal of a request that was meant for another host, or made by another site."""
+    host = request.headers.get("host", "")
+    try:
+        name, origin = urlsplit(f"//{host}").hostname, urlsplit(request.headers.get("origin", ""))
+    except ValueError:
+        return PlainTextResponse("This request is malformed.", 400)
+    if not (internals.is_host_allowed(host) if address.is_exposed() else address.is_loopback(name)):
+        return PlainTextResponse("Liftplan does not answer to this host name.", 400)
+    if "origin" in request.headers and origin.netloc != host and route != "/oauth2callback":
+        return PlainTextResponse("Other sites may not call Liftplan.", 403)
+    return None
+
+
+def _private_file(request: Request, route: str) -> Response | None:
+    """Pages see to the OIDC login and to a visitor's privacy themselves. Files do not pass through a page."""
+    is_file = route.startswith((MEDIA, UPLOADS))
+    if is_file and oidc.is_configured() and not oidc.admits(internals.signed_in_user(request.cookies)):
+        return PlainTextResponse("Log in first.", 401)
+    if demo.running and route.startswith(MEDIA):
+        own = demo.running.downloads(request.cookies.get(demo.COOKIE, ""))
+        if route.removeprefix(MEDIA) not in own:
+            return PlainTextResponse("File not found", 404)
+    return None
+
+
+def _add_headers(request: Request, message: Message) -> None:
+    headers = MutableHeaders(scope=message)
+    headers.update(HEADERS)
+    if "html" in headers.get("content-type", "") and demo.running and not request.cookies.get(demo.COOKIE):
+        cookie = f"{demo.COOKIE}={secrets.token_hex()}; HttpOnly; Path={address.base_path() or '/'}; SameSite=Lax"
+        headers.append("set-cookie", cookie)
+    if _route(request.scope).startswith(MEDIA):
+        headers["Cache-Control"] = "private, no-store"  # or a proxy's cache could hand a list to someone else
+    if request.scope["scheme"] == "https":
+        cookies = headers.getlist("set-cookie")
+        del headers["set-cookie"]
+        for cookie in cookies:  # Streamlit's own too
+            headers.append("set-cookie", cookie if "; secure" in cookie.lower() else f"{cookie}; Secure")

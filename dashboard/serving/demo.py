@@ -1,9 +1,10 @@
 """Demo deployments: a private, temporary copy of one prepared workspace for each visitor."""
 
-import hashlib
+import secrets
 import shutil
 import threading
 import time
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from engine.errors import InputError
@@ -11,6 +12,7 @@ from engine.store import jobs
 from engine.store.workspace import Workspace
 from engine.work.supervisor import Limits, Supervisor
 
+COOKIE = "liftplan_visitor"
 UPLOAD_MEGABYTES = 2
 JOB_LIMITS = Limits(seconds=90, memory=2e9)
 MAX_VISITORS = 40
@@ -19,11 +21,18 @@ EXPIRY = 3600  # seconds after a visitor's last click
 CROWDED_EXPIRY = 300  # when someone else needs the place
 
 
+@dataclass
+class Visit:
+    workspace: Workspace
+    seen: float = 0.0
+    downloads: set[str] = field(default_factory=set)
+
+
 class Demo:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.template = Workspace(folder / "template", "Liftplan")
-        self._visitors: dict[str, tuple[Workspace, float]] = {}
+        self._visitors: dict[str, Visit] = {}
         self._lock = threading.Lock()
         self._swept = 0.0
 
@@ -38,33 +47,35 @@ class Demo:
             raise InputError(f"The demo could not be prepared. {job.message}")
 
     def workspace(self, visitor: str) -> Workspace:
-        name = hashlib.sha256(visitor.encode()).hexdigest()  # the visitor chose the text, so it is never a path
         with self._lock:
-            if name in self._visitors:
-                workspace = self._visitors[name][0]
-            else:
+            if visitor not in self._visitors:
                 if len(self._visitors) >= MAX_VISITORS:
                     self._expire(CROWDED_EXPIRY)
                 if len(self._visitors) >= MAX_VISITORS:
                     raise InputError("The demo is full just now. Try again in a few minutes.")
-                workspace = self.template.copy(self.folder / f"{name}-{time.time_ns()}", "visitor")
-            self._visitors[name] = workspace, time.time()
-        return workspace
+                self._visitors[visitor] = Visit(self.template.copy(self.folder / secrets.token_hex(), "visitor"))
+            self._visitors[visitor].seen = time.time()
+            return self._visitors[visitor].workspace
+
+    def downloads(self, visitor: str) -> set[str]:
+        """The files that this visitor's pages have offered, which are all that they may fetch."""
+        visit = self._visitors.get(visitor)
+        return visit.downloads if visit else set()
 
     def workspaces(self) -> list[Workspace]:
         with self._lock:
             if time.time() - self._swept > 10:
                 self._expire(EXPIRY)
-            return [workspace for workspace, _ in self._visitors.values()]
+            return [visit.workspace for visit in self._visitors.values()]
 
     def _expire(self, idle: float) -> None:
         self._swept = time.time()
-        for name, (workspace, seen) in list(self._visitors.items()):
-            if time.time() - seen > idle or workspace.size() > MAX_BYTES:
-                for job in jobs.active(workspace):
-                    jobs.cancel(workspace, job.id)
-                del self._visitors[name]
-                shutil.rmtree(workspace.path, ignore_errors=True)
+        for visitor, visit in list(self._visitors.items()):
+            if time.time() - visit.seen > idle or visit.workspace.size() > MAX_BYTES:
+                for job in jobs.active(visit.workspace):
+                    jobs.cancel(visit.workspace, job.id)
+                del self._visitors[visitor]
+                shutil.rmtree(visit.workspace.path, ignore_errors=True)
 
 
 running: Demo | None = None

@@ -13,9 +13,8 @@ from importlib import import_module
 from pathlib import Path
 
 import streamlit as st
-from streamlit import config
 
-from dashboard.serving import access, demo, is_demo, oidc, workspace_path
+from dashboard.serving import address, demo, internals, is_demo, login, oidc, workspace_path
 from engine.errors import InputError, StorageError
 from engine.store.workspace import Workspace
 from engine.work.faults import log_fault
@@ -52,22 +51,22 @@ def _own() -> Supervisor:
 
 def _demo(stack: ExitStack) -> Supervisor:
     print("Preparing the demo's example and benchmark...", flush=True)
-    config.set_option("server.maxUploadSize", demo.UPLOAD_MEGABYTES)
+    internals.set_option("server.maxUploadSize", demo.UPLOAD_MEGABYTES)
     demo.running = demo.Demo(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="liftplan-demo-"))))
     demo.running.prepare()
     return Supervisor(demo.running.workspaces, demo.JOB_LIMITS)
 
 
 def _announce() -> None:
-    address = st.get_option("server.address")
-    host = "127.0.0.1" if address in (None, "0.0.0.0", "::") else f"[{address}]" if ":" in address else address
-    scheme = "https" if st.get_option("server.sslCertFile") else "http"
     # A token that the owner chose stays out of the logs.
-    login = f"/?token={access.token()}" if access.token() and not os.environ.get("LIFTPLAN_TOKEN") else ""
-    link = f"{scheme}://{host}:{st.get_option('server.port')}{login}"
+    query = f"?token={login.made_token()}" if login.made_token() else ""
+    link = address.own_link() + query
     print(f"Liftplan is at {link}  (Ctrl-C stops it)", flush=True)
+    if hosts := st.get_option("server.allowedHosts"):
+        internals.set_option("server.allowedHosts", [*hosts, address.own_host()])  # or that link would be refused
+        print(f"It also answers to {', '.join(hosts)}, at {address.base_path()}/{query}", flush=True)
     on_desktop = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
-    if sys.stdout.isatty() and on_desktop and not access.is_exposed():
+    if sys.stdout.isatty() and on_desktop and not address.is_exposed():
         threading.Timer(0.2, webbrowser.open, [link]).start()
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import streamlit as st
 
-from dashboard.serving import is_demo
 from engine.errors import InputError
 
 # Anyone can open an account with these, so a login there proves nothing by itself.
@@ -16,7 +15,7 @@ OPEN_PROVIDERS = ("accounts.google.com", "microsoftonline.com/common", "microsof
 
 @cache
 def is_configured() -> bool:
-    return not is_demo() and st.secrets.load_if_toml_exists() and "auth" in st.secrets
+    return st.secrets.load_if_toml_exists() and "auth" in st.secrets
 
 
 def _allowed() -> list[str]:
@@ -24,6 +23,8 @@ def _allowed() -> list[str]:
 
 
 def check_setup() -> None:
+    if _allowed() and not is_configured():
+        raise InputError("LIFTPLAN_USERS is set, but .streamlit/secrets.toml has no [auth] section to log them in.")
     if is_configured() and not _allowed() and any(name in str(st.secrets["auth"]) for name in OPEN_PROVIDERS):
         raise InputError(
             "Anyone can have an account with this identity provider. "

@@ -1,14 +1,20 @@
+import re
 import sys
+import tomllib
+from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
 import pytest
 import requests
+from packaging.requirements import Requirement
+from packaging.version import Version
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from dashboard.serving import oidc
+from engine import InputError
 from engine.store.workspace import Workspace
 from tests.support import Server, wait_for
 
@@ -61,12 +67,39 @@ def test_any_other_address_needs_the_printed_token(tmp_path):
 
 
 def test_a_proxy_host_needs_a_login_too_and_a_chosen_token_is_not_printed(tmp_path):
-    env = {"STREAMLIT_SERVER_ALLOWED_HOSTS": "shop.example", "LIFTPLAN_TOKEN": "open sesame"}
+    env = {"STREAMLIT_SERVER_ALLOWED_HOSTS": "shop.example", "LIFTPLAN_TOKEN": "open sésame"}
     with Server(tmp_path, env=env) as server:
         proxied = {"headers": {"Host": "shop.example"}, "allow_redirects": False}
-        assert client().get(server.url, **proxied).status_code == 401
-        assert client().get(server.url, params={"token": "open sesame"}, **proxied).status_code == 303
-        assert "sesame" not in server.output
+        form = client().get(server.url, **proxied)
+        assert form.status_code == 401 and "printed" not in form.text and "sésame" not in server.output
+        for token, status in [("open sésame", 303), ("open", 401), ("open sésame" + " " * 5000, 401)]:
+            assert client().post(server.url, {"token": token}, **proxied).status_code == status
+
+        def log_in(path="/", **headers):
+            return client().post(server.url + path, {"token": "open sésame"}, headers=headers, allow_redirects=False)
+
+        assert log_in("/plan?campaign=2&token=old").headers["location"] == "/plan?campaign=2"
+        assert log_in("//plan").headers["location"] == "/plan"
+        assert "Secure" not in log_in().headers["set-cookie"]
+        # A proxy that does not say how it was reached: the browser does.
+        assert "Secure" in log_in(Host="shop.example", Origin="https://shop.example").headers["set-cookie"]
+        assert log_in(Origin="https://else.example").status_code == 403
+
+
+def test_a_list_of_users_is_never_ignored(monkeypatch):
+    monkeypatch.setenv("LIFTPLAN_USERS", "@shop.example")
+    with pytest.raises(InputError, match="LIFTPLAN_USERS"):
+        oidc.check_setup()
+
+
+def test_streamlits_private_names_are_used_in_one_place_and_only_with_the_tested_release():
+    private = re.compile(r"^\s*(from streamlit|import streamlit\.)(?!\.web\.cli import main)", re.MULTILINE)
+    assert [path.name for path in (ROOT / "dashboard").rglob("*.py") if private.search(path.read_text())] == [
+        "internals.py"
+    ]
+    needs = map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+    admitted, tested = next(need.specifier for need in needs if need.name == "streamlit"), Version(version("streamlit"))
+    assert tested in admitted and f"{tested.major}.{tested.minor + 1}" not in admitted
 
 
 def test_the_app_refuses_a_newer_workspace_in_one_line(tmp_path):
