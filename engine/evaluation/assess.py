@@ -17,7 +17,7 @@ from engine.evaluation.signals import comparable, read_sample
 from engine.models.base import Fit, Labels
 from engine.models.scores import Scores
 
-VERSION = 3  # raise it when results change, so that cached ones are not served
+VERSION = 4  # raise it when results change, so that cached ones are not served
 PANEL = 10_000  # customers enough to place the cuts of a ranking
 REPRESENTED = 0.9  # the share of the audience that the weights must add up to for the results to speak for it
 MOST_ORDERS = 30  # outcomes that are all whole numbers up to this are taken for counts rather than money

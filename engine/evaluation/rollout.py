@@ -18,5 +18,5 @@ def actual(ledger: pd.DataFrame, money: Money) -> tuple[Estimate, Estimate]:
     arms, chance, outcome = known["treated"].to_numpy(bool), known["probability"].to_numpy(float), known["outcome"]
     labels = Labels(np.arange(count), arms, chance, outcome.to_numpy(float), np.zeros(count, int))
     unscored = pd.DataFrame({"baseline": 0.0, "uplift": 0.0, "start": 0.0, "end": 1.0}, index=range(count))
-    sample = Sample(**read_sample(labels, np.ones(count), unscored, wobble=0))
+    sample = Sample(**read_sample(labels, np.ones(count), unscored, instability=0))
     return sample.mean(sample["effect"]), sample.mean(earnings(sample, money), scale=money.margin)

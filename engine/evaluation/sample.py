@@ -1,4 +1,21 @@
-"""Means over any group of the audience, with 95% intervals, from the tested customers who stand for it."""
+"""Means over any group of the audience, with 95% intervals, from the tested customers who stand for it.
+
+Row i has a sampling weight w_i, a signal s_i whose expectation is the quantity wanted (see `signals`), and a part c_i
+in the group, which is negative to subtract. The estimate is the weighted (Hajek) mean
+
+    m = sum(c w s) / M,    M = sum(|c| w).
+
+Its variance is taken arm by arm, between the sandwich estimate S and the value P that the whole sample's residual
+variance predicts. With r_i the row's inverse probability of its arm, k the residuals' kurtosis and n the arm's
+effective number of rows in the group:
+
+    S = sum(w^2 (c s - |c| m)^2)
+    P = sum(w^2 c^2 r^2) x residual variance
+    D = sum over arms of (P - S) k / (k + n)
+    Var(m) = (sum over arms of S + max(D, D / 2)) / M^2 x F x N / (N - parameters fitted)
+
+F allows for the correlation between folds. The interval is Student's, with the arms' harmonic mean size.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,8 +26,12 @@ from scipy.special import ndtri, stdtrit
 
 from engine.evaluation.metrics import part_in_top
 
-Z95 = float(ndtri(0.975))
+UPPER = 0.975  # the quantile at the top of a 95% interval
+Z95 = float(ndtri(UPPER))
 LEAST_ROWS = 3  # in each arm of a group, below which nothing is said of it
+EXCESS_REMOVED = 0.5  # of a group's variance above the pooled one: it may be luck, or its customers may spend more
+EXTREME_RANK = 0.001  # ranks nearer an end than this count as this, which keeps normal scores finite
+ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -53,71 +74,103 @@ def scaled(estimates: pd.DataFrame, factor: np.ndarray | float) -> pd.DataFrame:
 
 def normal_score(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """A place in the ranking on the scale of a standard normal, highest first."""
-    return -ndtri(np.clip((start + end) / 2, 0.001, 0.999))
+    return -ndtri(np.clip((start + end) / 2, EXTREME_RANK, 1 - EXTREME_RANK))
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Several groups at once. Rows that are alike in all of them share a cell, so sums run over cells, not rows."""
+
+    parts: np.ndarray  # groups x cells: c in the equations
+    cell: np.ndarray  # of each row
+
+    def total(self, values: np.ndarray, by: np.ndarray) -> np.ndarray:
+        """For each group, the sum of the rows' `values` times `by`, which is some function of `parts`."""
+        return by @ np.bincount(self.cell, values, self.parts.shape[1])
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
     rows: pd.DataFrame  # row, treated, weight, start and end in the ranking, and the columns of `signals`
-    noise: float  # variance of the outcome about its prediction
-    tails: float  # its kurtosis: about the number of rows that it takes to meet one large outcome
+    residual_variance: float  # of the outcome about its prediction
+    kurtosis: float  # of those residuals: about the number of rows that it takes to meet one large outcome
     fitted: int  # parameters used up in adjusting the outcomes
-    wobble: float  # the share of the ranking's variance that is down to these rows' luck
+    instability: float  # the share of the ranking's variance that is sampling error from these same rows
 
     def __getitem__(self, column: str) -> np.ndarray:
         return self.rows[column].to_numpy()
 
-    @cached_property
-    def _standing(self) -> np.ndarray:
-        return normal_score(self["start"], self["end"])
-
     def tops(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The `parts` and `group` that pick out each of the rising top `shares`, merging rows that go together."""
+        """The `parts` and `cell` of the `Groups` that are each of the rising top `shares`."""
         start, end = self["start"], self["end"]
         first = shares.searchsorted(start, "right").clip(max=len(shares) - (shares[-1] >= 1))
         cut = first < shares.searchsorted(end, "left")  # tied with others, and a share falls inside the tie
-        _, example, group = np.unique(np.where(cut, -1 - start - np.pi * end, first), True, True)
+        tie = -1 - start - np.pi * end  # a key for the span that no other span or share has
+        _, example, cell = np.unique(np.where(cut, tie, first), True, True)
         whole = np.arange(len(shares))[:, None] >= first[example]
         inside = np.array([part_in_top(start[example], end[example], share) for share in shares])
-        return np.where(cut[example], inside, whole), group
+        return np.where(cut[example], inside, whole), cell
 
     def mean(self, signal: np.ndarray, part: np.ndarray | float = 1.0, scale: float = 1.0) -> Estimate:
         """The mean over one group, given as each row's `part` in it."""
         count = len(signal)
         return Estimate.of(self.means(signal, np.ones((1, count)) * part, np.arange(count), scale).iloc[0])
 
-    def means(self, signal: np.ndarray, parts: np.ndarray, group: np.ndarray, scale: float = 1.0) -> pd.DataFrame:
-        """Value, low and high for each line of `parts`, in which a row counts `parts[line, group[row]]` times.
-
-        A negative part subtracts. `scale` is how far the signal moves for one unit of outcome.
-        """
-        weight, treated, size, square = self["weight"], self["treated"], abs(parts), parts**2
-
-        def total(by: np.ndarray, values: np.ndarray) -> np.ndarray:
-            return by @ np.bincount(group, values, parts.shape[1])
-
+    def means(self, signal: np.ndarray, parts: np.ndarray, cell: np.ndarray, scale: float = 1.0) -> pd.DataFrame:
+        """Value, low and high for each of the `Groups`. `scale` is how far the signal moves for one unit of outcome."""
+        groups, weight = Groups(parts, cell), self["weight"]
         with np.errstate(divide="ignore", invalid="ignore"):
-            mass = total(size, weight)
-            value = total(parts, weight * signal) / mass
-            variance, shortfall, counts = np.zeros(len(parts)), np.zeros(len(parts)), []
-            exposure = (weight * self["lever"]) ** 2
-            for arm in (treated, ~treated):
-                own = arm * weight**2
-                counts.append(total(size, arm * weight) ** 2 / total(square, own))
-                seen = total(square, own * signal**2) + value**2 * total(square, own)
-                seen -= 2 * value * total(parts * size, own * signal)
-                # A small group may have met no large outcome yet, and would look more certain than it is.
-                usual = total(square, arm * exposure) * self.noise * scale**2
-                shortfall += (usual - seen) * self.tails / (self.tails + counts[-1])
-                variance += seen
-            # It may also have met one by luck, but that is only half believed: its customers may really spend more.
-            variance = (variance + np.maximum(shortfall, shortfall / 2)).clip(0) / mass**2
-            # Each fold's outcomes helped to rank the other folds, so the folds' errors lean the same way.
-            tilt = total(parts, weight * self._standing) / weight.sum()
-            variance *= 1 + self.wobble * tilt**2 * exposure.sum() / total(square, exposure)
-            variance *= len(weight) / max(1, len(weight) - self.fitted)
-            freedom = 4 / (1 / counts[0] + 1 / counts[1]) - 2
-            half = stdtrit(freedom, 0.975) * np.sqrt(variance)
-        known = np.minimum(*counts) >= LEAST_ROWS - 1e-9
-        value, half = np.where(known, value, 0), np.where(known, half, np.inf)
-        return pd.DataFrame({"value": np.where(known, value, np.nan), "low": value - half, "high": value + half})
+            mass = groups.total(weight, abs(parts))
+            mean = groups.total(weight * signal, parts) / mass
+            sizes = np.array([self._effective_size(groups, arm) for arm in self._arms])
+            sandwich = np.array([self._sandwich_variance(groups, arm, signal, mean) for arm in self._arms])
+            pooled = np.array([self._pooled_variance(groups, arm) for arm in self._arms]) * scale**2
+            variance = self._blended_variance(sandwich, pooled, sizes) / mass**2
+            variance *= self._fold_inflation(groups) * len(weight) / max(1, len(weight) - self.fitted)
+            return _intervals(mean, variance, sizes)
+
+    @cached_property
+    def _arms(self) -> tuple[np.ndarray, np.ndarray]:
+        return self["treated"], ~self["treated"]
+
+    @cached_property
+    def _squared_influence(self) -> np.ndarray:
+        """(w r)^2: how much of a row's residual variance reaches a total."""
+        return (self["weight"] * self["inverse"]) ** 2
+
+    def _effective_size(self, groups: Groups, arm: np.ndarray) -> np.ndarray:
+        """Kish's n: the number of equally weighted rows that would be as precise."""
+        weight = arm * self["weight"]
+        return groups.total(weight, abs(groups.parts)) ** 2 / groups.total(weight**2, groups.parts**2)
+
+    def _sandwich_variance(self, groups: Groups, arm: np.ndarray, signal: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        """S, with the square multiplied out."""
+        squared, parts = arm * self["weight"] ** 2, groups.parts
+        squares = groups.total(squared * signal**2, parts**2) + mean**2 * groups.total(squared, parts**2)
+        return squares - 2 * mean * groups.total(squared * signal, parts * abs(parts))
+
+    def _pooled_variance(self, groups: Groups, arm: np.ndarray) -> np.ndarray:
+        """P."""
+        return groups.total(arm * self._squared_influence, groups.parts**2) * self.residual_variance
+
+    def _blended_variance(self, sandwich: np.ndarray, pooled: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """S + max(D, D / 2). A small group may have met no large outcome yet, and would look too certain."""
+        shortfall = ((pooled - sandwich) * self.kurtosis / (self.kurtosis + sizes)).sum(0)
+        return (sandwich.sum(0) + np.maximum(shortfall, EXCESS_REMOVED * shortfall)).clip(0)
+
+    def _fold_inflation(self, groups: Groups) -> np.ndarray:
+        """F = 1 + instability x the squared correlation between being in the group and the ranking.
+
+        Each fold's outcomes helped to rank the other folds, so the folds' errors lean the same way.
+        """
+        weight, influence = self["weight"], self._squared_influence
+        covariance = groups.total(weight * normal_score(self["start"], self["end"]), groups.parts) / weight.sum()
+        return 1 + self.instability * covariance**2 * influence.sum() / groups.total(influence, groups.parts**2)
+
+
+def _intervals(mean: np.ndarray, variance: np.ndarray, sizes: np.ndarray) -> pd.DataFrame:
+    """Student's intervals, endless where an arm has too few rows. `sizes` is arms x groups."""
+    freedom = 4 / (1 / sizes).sum(0) - 2
+    known = sizes.min(0) >= LEAST_ROWS - ROUNDING
+    centre, half = np.where(known, mean, 0), np.where(known, stdtrit(freedom, UPPER) * np.sqrt(variance), np.inf)
+    return pd.DataFrame({"value": np.where(known, mean, np.nan), "low": centre - half, "high": centre + half})

@@ -48,18 +48,24 @@ def signals(
             "effect": effect + 2 * sign * lever * residual,
             "offered": outcome - residual + ~treated * effect + treated * lever * residual,
             "buyers": buyers + treated * lever * (bought - buyers),
-            "lever": lever,
+            "inverse": lever,
             "residual": residual,
         }
     )
 
 
-def read_sample(labels: Labels, weight: np.ndarray, scored: pd.DataFrame, wobble: float) -> dict[str, Any]:
+def read_sample(labels: Labels, weight: np.ndarray, scored: pd.DataFrame, instability: float) -> dict[str, Any]:
     """The fields of a `Sample`. `scored` holds each label's unseen `baseline` and `uplift`, `start` and `end`."""
     rows = pd.DataFrame({"row": labels.rows, "treated": labels.treated, "weight": weight})
     if not len(labels):
-        empty = dict.fromkeys(("start", "end", "effect", "offered", "buyers", "lever"), 0.0)
-        return {"rows": rows.assign(**empty), "noise": 0.0, "tails": 3.0, "fitted": 0, "wobble": 0.0}
+        empty = dict.fromkeys(("start", "end", "effect", "offered", "buyers", "inverse"), 0.0)
+        return {
+            "rows": rows.assign(**empty),
+            "residual_variance": 0.0,
+            "kurtosis": 3.0,
+            "fitted": 0,
+            "instability": 0.0,
+        }
     read = signals(labels, weight, labels.round, scored["baseline"].to_numpy(), scored["uplift"].to_numpy())
     residual = read.pop("residual").to_numpy()
     noise = float(np.average(residual**2, weights=weight))
@@ -67,4 +73,10 @@ def read_sample(labels: Labels, weight: np.ndarray, scored: pd.DataFrame, wobble
     if labels.binary:
         noise = max(noise, 2 / (len(labels) + 8))  # no order so far does not mean that none can come
     rows = rows.assign(start=scored["start"].to_numpy(), end=scored["end"].to_numpy()).join(read)
-    return {"rows": rows, "noise": noise, "tails": tails, "fitted": len(set(labels.round)) + 2, "wobble": wobble}
+    return {
+        "rows": rows,
+        "residual_variance": noise,
+        "kurtosis": tails,
+        "fitted": len(set(labels.round)) + 2,
+        "instability": instability,
+    }
