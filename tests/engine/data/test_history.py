@@ -72,3 +72,12 @@ def test_an_export_with_no_earlier_order_has_the_same_features():
     orders, cutoffs, lines = shop(0)
     none = order_features(orders, np.full(len(cutoffs), START), lines)
     assert none.dtypes.astype(str).equals(order_features(orders, cutoffs, lines).dtypes.astype(str))
+
+
+def test_the_chance_of_ordering_soon_is_near_the_true_one():
+    rng = np.random.default_rng(0)
+    rate = rng.choice([0.01, 0.1], 2000)  # orders a day
+    row = np.repeat(np.arange(2000), rng.poisson(400 * rate))
+    orders = pd.DataFrame({"row": row, "time": START - rng.integers(1, 400 * 24, len(row)).astype("m8[h]")})
+    chance = order_features(orders, np.full(2000, START))[history.SOON]
+    assert (chance - (1 - np.exp(-14 * rate))).abs().mean() < 0.025
