@@ -1,8 +1,22 @@
-"""The default model: a Bayesian average over shrunken linear blocks and a few sparse nonlinear terms.
+"""The default model: Bayesian regression on shrunken linear blocks and a few sparse nonlinear terms.
 
-A few short chains start from different guesses about the data, and each then draws in proportion to its evidence.
-docs/default.md explains the method.
+For a customer with features x, in arm a (0 without the offer, 1 with it) of round r:
+
+    y = m + (a - 1/2) t + d[r] + h_a(f_a(x)) + e,        e ~ N(0, s² v(x, a))
+    f_a(x) = B(x) (b + a c) + sum_j role_j(a) g_j(x) w_j + sum_k role_k(a) z_k(x) u_k
+
+    B      blocks of linear columns; b and c are Student's t with a learnt variance a block    inputs, shrinkage
+    g_j    sparse terms, products of up to three shaped columns; w_j is spike and slab         terms, search, sampler
+    z_k    random features of the same kind, which stand for terms too weak to find            terms, shrinkage
+    h_a    the identity, or a learnt exponential link                                          link
+    v      the noise's relative variance                                                       noise
+
+Given the terms, the variances and the link's tangent, the model is linear and normal, so every coefficient integrates
+out. A few short chains sample the terms from different starts, and each then draws in proportion to its evidence.
+`priors` holds every prior with its reason.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -11,16 +25,17 @@ from engine.data.audience import Audience
 from engine.design.streams import Stream, stream
 from engine.models.base import Fit, Labels
 from engine.models.bayes.basis import Basis
-from engine.models.bayes.chain import Chain
+from engine.models.bayes.chain import Chain, Sweep
 from engine.models.bayes.inputs import Batch, Inputs
 from engine.models.bayes.link import find_link
 from engine.models.bayes.noise import Noise, first_noise
-from engine.models.bayes.posterior import Member, Posterior
+from engine.models.bayes.posterior import Component, Posterior
 from engine.models.bayes.terms import NO_TERMS
 
 DRAWS = 99
-SETTLING, SAMPLING = 3, 6  # sweeps for each chain, and then among them all
+BURN_IN, SAMPLING = 3, 6  # sweeps for each chain, and then among them all
 TEMPERATURE = 8  # a short chain's evidence is rough, so it is not taken at face value
+LEAST_ODDS = 0.2  # against the best chain, below which one is not worth running on
 SEARCHED = 24_000  # labels that the search runs on; the last sweep weighs them all
 
 
@@ -28,31 +43,31 @@ def fit(audience: Audience, labels: Labels, seed: int) -> Fit:
     inputs, rng = Inputs(audience, labels), stream(seed, Stream.MODEL)
     centre, scale = inputs.centre, inputs.scale
     bounds = (0 if labels.outcome.min() == 0 else -np.inf), (1 if labels.binary else np.inf)
-    # Dealt out like cards, so that each part has its share of both arms and of the rare outcomes.
-    order, parts = np.lexsort((labels.rows, labels.outcome, labels.treated)), -(-len(labels) // SEARCHED)
+    searched, *others = _parts(labels)
     with progress.stage(0, 0.6):
-        chains = _settle(inputs, inputs.batch(labels[order[::parts]]), (bounds[0] - centre) / scale, rng)
+        chains = _burn_in(inputs, inputs.batch(searched), (bounds[0] - centre) / scale, rng)
 
-    members, shares = [], _shares(chains)
+    components, shares = [], _draws_by_evidence(chains)
     with progress.stage(0.6, 1):
         for chain, share in progress.track([pair for pair in zip(chains, shares, strict=True) if pair[1]]):
-            visits = []
-            for draws in np.array_split(range(share), max(1, round(SAMPLING * share / DRAWS))):
-                chain.reweigh()
-                visits.append(chain.sweep(_in_use(chains), len(draws)))
-            if parts > 1:
-                others = (inputs.batch(labels[order[part::parts]]) for part in progress.track(range(1, parts)))
-                visits = [chain.sweep(np.vstack([visit.terms for visit in visits]), share, others)]
-            members.append(Member(chain.basis, visits, centre, scale))
+            sweeps = list(_sample(chain, chains, share))
+            if others:
+                terms = np.vstack([sweep.terms for sweep in sweeps])
+                sweeps = [chain.sweep(terms, share, map(inputs.batch, progress.track(others)))]
+            components.append(Component(chain.basis, sweeps, centre, scale))
 
-    posterior, best = Posterior(inputs, members, bounds).widened(len(labels)), chains[shares.argmax()]
-    levels, curve, slopes = best.noise
-    noise = Noise(centre + scale * levels, curve + np.log(best.shrinkage.noise * scale**2), slopes)
-    return Fit(posterior.predict, posterior.draws, noise._asdict())
+    posterior = Posterior(inputs, components, bounds).calibrated(len(labels))
+    return Fit(posterior.predict, posterior.draws, _noise(chains[shares.argmax()], centre, scale)._asdict())
 
 
-def _settle(inputs: Inputs, batch: Batch, floor: float, rng: np.random.Generator) -> list[Chain]:
-    """A sparse chain, a dense one, and one along a curved response if there is any sign of one."""
+def _parts(labels: Labels) -> list[Labels]:
+    """Systematic samples of at most `SEARCHED`, each with its share of both arms and of the rare outcomes."""
+    order, count = np.lexsort((labels.rows, labels.outcome, labels.treated)), -(-len(labels) // SEARCHED)
+    return [labels[order[part::count]] for part in range(count)]
+
+
+def _burn_in(inputs: Inputs, batch: Batch, floor: float, rng: np.random.Generator) -> list[Chain]:
+    """A sparse chain, a dense one, and one with a link if there is any sign of one."""
     chains: list[Chain] = []
     noise, weight = first_noise(batch, inputs.audience.x.shape[1]), np.ones(len(batch.y))
     for dense, curved in progress.track([(False, False), (True, False), (True, True)]):
@@ -63,21 +78,33 @@ def _settle(inputs: Inputs, batch: Batch, floor: float, rng: np.random.Generator
             if not (link := find_link(batch, weight, floor)):
                 break
         chain = Chain(Basis(inputs, batch, link), noise, weight, dense, rng)
-        for _ in range(SETTLING - 1):
-            chain.reweigh()
-            chain.sweep(_in_use(chains))
+        for _ in range(BURN_IN - 1):
+            chain.update_noise()
+            chain.sweep(_terms_in_use(chains))
         chains.append(chain)
     return chains
 
 
-def _shares(chains: list[Chain]) -> np.ndarray:
+def _draws_by_evidence(chains: list[Chain]) -> np.ndarray:
     """How many of the draws each chain makes."""
     weight = np.exp(np.mean([np.log(chain.weight) for chain in chains], axis=0))
-    evidence = np.array([chain.evidence(weight) for chain in chains])
+    evidence = np.array([chain.log_evidence(weight) for chain in chains])
     odds = np.exp((evidence - evidence.max()) / TEMPERATURE)
-    odds[odds < 0.2] = 0
+    odds[odds < LEAST_ODDS] = 0
     return np.diff(np.round(np.r_[0, odds.cumsum()] / odds.sum() * DRAWS)).astype(int)
 
 
-def _in_use(chains: list[Chain]) -> np.ndarray:
+def _sample(chain: Chain, chains: list[Chain], draws: int) -> Iterator[Sweep]:
+    for own in np.array_split(range(draws), max(1, round(SAMPLING * draws / DRAWS))):
+        chain.update_noise()
+        yield chain.sweep(_terms_in_use(chains), len(own))
+
+
+def _terms_in_use(chains: list[Chain]) -> np.ndarray:
     return np.vstack([NO_TERMS, *(chain.terms for chain in chains)])
+
+
+def _noise(chain: Chain, centre: float, scale: float) -> Noise:
+    """The chain's noise, on the outcome's own scale."""
+    levels, curve, slopes = chain.noise
+    return Noise(centre + scale * levels, curve + np.log(chain.shrinkage.noise * scale**2), slopes)

@@ -1,29 +1,38 @@
-"""The model's columns: intercepts, then the blocks in each role, then the crowd, then the sparse terms."""
+"""The model's columns: intercepts, then the blocks in each role, then the random features, then the sparse terms."""
 
 import numpy as np
 
 from engine.models.bayes.inputs import Batch, Described, Inputs
 from engine.models.bayes.link import Link
-from engine.models.bayes.terms import CROWD_ROLES, OFFER, ROLES, SHARED, Dictionary
+from engine.models.bayes.priors import PRIORS
+from engine.models.bayes.terms import OFFER, ROLES, SHARED, Dictionary
 
-# Groups of columns that share a prior variance. The crowd has one for each of its roles, and so has every block.
-FREE, LINK, ROUNDS, CROWD, BLOCKS = 0, 1, 2, 3, 5
+# Groups of columns that share a prior variance. The random features have one for each role, and so has every block.
+FLAT, LINK, ROUNDS, RANDOM, BLOCKS = 0, 1, 2, 3, 5
+RANDOM_ROLES = np.repeat([SHARED, OFFER], [16, 32])
+CENTRING = 512  # labels enough to centre a term
 
 
 class Basis:
     def __init__(self, inputs: Inputs, batch: Batch, link: Link | None = None) -> None:
-        self.dictionary, self.link, self.batch = Dictionary(inputs), link, batch
+        self.dictionary, self.link, self.batch = Dictionary(inputs, PRIORS.terms), link, batch
         self.roles = ROLES[np.repeat([SHARED, OFFER], len(inputs.block))]
         blocks = BLOCKS + np.r_[2 * inputs.block, 2 * inputs.block + 1]
         if link:
             self.roles, blocks = np.vstack([self.roles, link.roles]), np.r_[blocks, [LINK] * len(link.roles)]
-        self.group = np.r_[[FREE] * 3, [ROUNDS] * (len(batch.setting) - 3), blocks, CROWD + CROWD_ROLES].astype(int)
+        self.group = np.r_[[FLAT] * 3, [ROUNDS] * (len(batch.setting) - 3), blocks, RANDOM + RANDOM_ROLES]
+        self.group = self.group.astype(int)
+
+    def random_features(self, active: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Terms that are shrunk together, to stand for the many that are too weak to be found one by one."""
+        factors = self.dictionary.random(len(RANDOM_ROLES), active, PRIORS.random_families, PRIORS.random_depths, rng)
+        return np.column_stack([RANDOM_ROLES, factors])
 
     def centres(self, terms: np.ndarray) -> np.ndarray:
-        """Along a curve terms are centred: a constant there would free the score's scale, which is already fitted."""
+        """With a link, terms are centred: a constant there would free the score's scale, which is already fitted."""
         if not self.link:
             return np.zeros((len(terms), 1), np.float32)
-        sample = self.batch.values[:, :: len(self.batch.y) // 512 + 1]
+        sample = self.batch.values[:, :: len(self.batch.y) // CENTRING + 1]
         return self.dictionary.products(terms[:, 1:], sample).mean(1, keepdims=True)
 
     def columns(self, customers: Described, terms: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -32,10 +41,10 @@ class Basis:
         parts, slope, offset = [customers.blocks] * 2, np.ones((2, count)), np.zeros((2, count))
         products = self.dictionary.products(terms[:, 1:], customers.values)
         if self.link:
-            slope, offset, slack = self.link.tangent(customers.blocks)
+            slope, offset, adjusting = self.link.tangent(customers.blocks)
             # The effect's columns grow only with the root of the slope: what is noise in them would swamp the top.
-            damping = np.exp(-0.5 * max(0, self.link.bend.min()) * slack[0]).astype(np.float32)
-            parts = [customers.blocks, customers.blocks * damping, slack]
+            damping = np.exp(-0.5 * max(0, self.link.bend.min()) * adjusting[0]).astype(np.float32)
+            parts = [customers.blocks, customers.blocks * damping, adjusting]
             products -= centres
             products[terms[:, 0] != SHARED] *= damping
         return np.vstack([*parts, products], dtype=np.float32), slope.astype(np.float32), offset.astype(np.float32)

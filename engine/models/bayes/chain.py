@@ -1,4 +1,4 @@
-"""One run of the search: shortlist terms, sample among them, relearn the shrinkage and the noise, and again."""
+"""One Markov chain over the sparse terms, which relearns the variances and the noise as it goes."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -7,37 +7,42 @@ import numpy as np
 
 from engine.models.bayes.basis import Basis
 from engine.models.bayes.inputs import Batch
-from engine.models.bayes.noise import Noise, learn_noise
-from engine.models.bayes.sampler import VARIANCES, Sampler, State
+from engine.models.bayes.noise import Noise, learn_noise, overdispersion
+from engine.models.bayes.sampler import Marginal, Sampler, State
 from engine.models.bayes.search import shortlist
 from engine.models.bayes.shrinkage import Shrinkage
-from engine.models.bayes.terms import NO_TERMS, Prior, distinct
+from engine.models.bayes.terms import NO_TERMS, TermPrior, distinct
 
-MOVES = 20  # between two updates of the shrinkage, and three more for each term in use
+MOVES, MOVES_A_TERM = 20, 3  # of the sampler between two updates of the variances
+UPDATES, UPDATES_WITH_MORE = 2, 6  # of the variances in a sweep; labels that are new to the chain move them further
+DENSE_START = 3  # updates of the variances before a dense chain's first sweep
 
 
-class Visit(NamedTuple):
+class Sweep(NamedTuple):
     """What one sweep saw of the posterior."""
 
-    terms: np.ndarray  # the crowd first
+    terms: np.ndarray  # the random features first
     coefficients: np.ndarray  # columns x (the mean, then draws)
 
 
 class Chain:
-    """A `dense` chain gives the blocks the first go at the data; the other kind gives it to the sparse terms."""
+    """A `dense` chain gives the blocks the first go at the data; the other kind gives it to the sparse terms.
+
+    A `gram` is the weighted cross-product of the grouped columns, then some terms, then the outcome.
+    """
 
     def __init__(self, basis: Basis, noise: Noise, weight: np.ndarray, dense: bool, rng: np.random.Generator) -> None:
         self.basis, self.batch, self.noise, self.weight, self.rng = basis, basis.batch, noise, weight, rng
         self.shrinkage, self.terms, self.sizes = Shrinkage(basis.group, dense), NO_TERMS, list[int]()
-        self.crowd = basis.dictionary.crowd(NO_TERMS, rng)
-        design, self.slope = basis.design(self.batch, self.crowd)
+        self.random = basis.random_features(NO_TERMS, rng)
+        design, self.slope = basis.design(self.batch, self.random)
         gram = (design * weight) @ design.T
-        for _ in range(3 if dense else 1):
-            mean = self.shrinkage.learn(gram, VARIANCES[:0], len(weight), dense)
+        for _ in range(DENSE_START if dense else 1):
+            mean = self.shrinkage.update(gram, self._term_variances, len(weight), dense)
         self.expected = self.batch.y - design[-1] + mean @ design[:-1]
         self.sweep()
 
-    def reweigh(self) -> None:
+    def update_noise(self) -> None:
         batch = self.batch
         x = batch.values[: len(self.noise.slopes) - 1]
         expected = self.expected.round(6)  # or rounding errors, which follow the outcome, would rank equal customers
@@ -45,77 +50,74 @@ class Chain:
             self.noise = learn_noise(expected, batch.treated, x, batch.y)
         self.weight = 1 / self.noise.variance(expected, batch.treated, x)
 
-    def evidence(self, weight: np.ndarray) -> float:
+    def log_evidence(self, weight: np.ndarray) -> float:
         """The log posterior weight of this chain's neighbourhood. Chains compare only under the same `weight`."""
-        design, _ = self.basis.design(self.batch, np.vstack([self.crowd, self.terms]))
-        fit = self.shrinkage.evidence((design * weight) @ design.T, VARIANCES[self.sizes], len(weight))
-        return fit + self.sampler.log_weight()
+        design, _ = self.basis.design(self.batch, np.vstack([self.random, self.terms]))
+        likelihood = self.shrinkage.log_evidence((design * weight) @ design.T, self._term_variances, len(weight))
+        return likelihood + self.sampler.log_weight()
 
-    def sweep(self, hints: np.ndarray = NO_TERMS, draws: int = 0, others: Iterable[Batch] = ()) -> Visit:
-        """`hints` join the shortlist. `others` are labels that the search has no time for: they weigh in after it."""
-        batch, dictionary, shrinkage, fixed = self.batch, self.basis.dictionary, self.shrinkage, len(self.basis.group)
-        residual, root_weight = batch.y - self.expected, np.sqrt(self.weight)
-        precision = self.weight * self.slope / shrinkage.noise
-        terms = shortlist(dictionary, self.terms, batch, precision * residual, precision * self.slope, self.rng)
-        terms, self.crowd = distinct(np.vstack([terms, hints])), dictionary.crowd(self.terms, self.rng)
-        columns = np.vstack([self.crowd, terms])
-        design, _ = self.basis.design(batch, columns)
+    def sweep(self, hints: np.ndarray = NO_TERMS, draws: int = 0, others: Iterable[Batch] = ()) -> Sweep:
+        """Shortlist terms, sample among them, and draw coefficients.
+
+        `hints` join the shortlist. `others` are labels that the search has no time for: they weigh in after it.
+        """
+        y, root_weight, grouped = self.batch.y, np.sqrt(self.weight), len(self.basis.group)
+        candidates = distinct(np.vstack([self._shortlist(), hints]))
+        self.random = self.basis.random_features(self.terms, self.rng)
+        columns = np.vstack([self.random, candidates])
+        design = self.basis.design(self.batch, columns)[0]
         design *= root_weight
-        gram, count = design @ design.T, len(batch.y)
-        doubt = _doubt(design[fixed:-1], design[:2], gram[:2, :2], gram[:2, fixed:-1], root_weight * residual)
-        present = list(range(len(self.terms)))
+        gram = design @ design.T
+        errors = root_weight * (y - self.expected)
+        dispersion = overdispersion(design[grouped:-1], design[:2], gram[:2, :2], gram[:2, grouped:-1], errors)
+        gram, count = self._add_labels(gram, columns, others)
+
+        marginal, states, mean = self._sample_terms(gram, count, candidates, dispersion)
+        present = states[-1].terms
+        self.terms = candidates[present]
+        self.expected = y - (design[-1] - mean @ design[self._in_use(present)[:-1]]) / root_weight
+        seen, coefficients = marginal.coefficients(states, draws, self.rng)
+        return Sweep(np.vstack([self.random, candidates[seen]]), coefficients)
+
+    @property
+    def _term_variances(self) -> np.ndarray:
+        return self.basis.dictionary.variances[self.sizes]
+
+    def _in_use(self, present: Iterable[int]) -> np.ndarray:
+        """The rows of a gram that hold the grouped columns, these candidates and the outcome."""
+        grouped = len(self.basis.group)
+        return np.r_[:grouped, np.fromiter(present, int) + grouped, -1]
+
+    def _shortlist(self) -> np.ndarray:
+        precision = self.weight * self.slope / self.shrinkage.noise
+        gradient, curvature = precision * (self.batch.y - self.expected), precision * self.slope
+        return shortlist(self.basis.dictionary, self.terms, self.batch, gradient, curvature, self.rng)
+
+    def _add_labels(self, gram: np.ndarray, columns: np.ndarray, others: Iterable[Batch]) -> tuple[np.ndarray, int]:
+        """The gram and the number of labels with the `others`, whose noise follows from the present fit."""
+        count, used, mean = len(self.batch.y), self._in_use(range(len(self.terms))), None
         for other in others:
-            if count == len(batch.y):
-                used = np.r_[: fixed + len(present), -1]
-                mean = shrinkage.solve(gram[used][:, used], VARIANCES[self.sizes])[0]
-            more, _ = self.basis.design(other, columns)
-            expected = other.y - more[-1] + mean @ more[: len(mean)]
-            more /= np.sqrt(self.noise.variance(expected, other.treated, other.values))
-            gram, count = gram + more @ more.T, count + len(other.y)
+            if mean is None:
+                mean = self.shrinkage.solve(gram[used][:, used], self._term_variances).mean
+            design, _ = self.basis.design(other, columns)
+            expected = other.y - design[-1] + mean @ design[: len(mean)]
+            design /= np.sqrt(self.noise.variance(expected, other.treated, other.values))
+            gram, count = gram + design @ design.T, count + len(other.y)
+        return gram, count
 
-        prior = Prior(dictionary, terms)
-        for step in range(2 if count == len(batch.y) else 6):
-            # Integrate the grouped columns out, so that a move costs little however many of them there are.
-            scaled = gram / shrinkage.noise
-            root = np.linalg.inv(np.linalg.cholesky(scaled[:fixed, :fixed] + np.diag(1 / shrinkage.prior)))
-            shared = root @ scaled[:fixed, fixed:]
-            rest = scaled[fixed:, fixed:] - shared.T @ shared
-            self.sampler = Sampler(rest[:-1, :-1], rest[-1, :-1], doubt, prior, present, self.sizes)
-            states = [self.sampler.move(*dice) for dice in self.rng.random((MOVES + 3 * len(present), 2)).tolist()]
+    def _sample_terms(
+        self, gram: np.ndarray, count: int, candidates: np.ndarray, dispersion: np.ndarray
+    ) -> tuple[Marginal, list[State], np.ndarray]:
+        """Alternate between the terms and the variances. Gives the last run of states, and the last model's mean."""
+        prior, present = TermPrior(self.basis.dictionary, candidates), list(range(len(self.terms)))
+        for step in range(UPDATES if count == len(self.batch.y) else UPDATES_WITH_MORE):
+            marginal = Marginal(gram / self.shrinkage.noise, self.shrinkage.prior)
+            self.sampler = Sampler(marginal.gram, marginal.moment, dispersion, prior, present, self.sizes)
+            states = self.sampler.run(MOVES + MOVES_A_TERM * len(present), self.rng)
             present, self.sizes = states[-1].terms, states[-1].sizes
-            used = np.r_[:fixed, np.array(present, int) + fixed, -1]
+            used = self._in_use(present)
+            # The groups wait until the terms have had a full turn, or a sparse chain would become a dense one.
+            groups = step > 0 or len(self.terms) > 0
             for _ in range(2 if step else 1):
-                mean = shrinkage.learn(
-                    gram[used][:, used], VARIANCES[self.sizes], count, step > 0 or len(self.terms) > 0
-                )
-        self.terms = terms[present]
-        self.expected = batch.y - (design[-1] - mean @ design[used[:-1]]) / root_weight
-        return self._visit(terms, states, root, shared, draws)
-
-    def _visit(self, terms: np.ndarray, states: list[State], root: np.ndarray, shared: np.ndarray, draws: int) -> Visit:
-        """The terms' mean and draws; the grouped columns' follow from those, being normal given them."""
-        table = np.zeros((len(terms), 1 + draws))
-        for state in states:
-            table[state.terms, 0] += state.mean / len(states)
-        for number, index in enumerate(np.linspace(0, len(states) - 1, draws).astype(int), 1):
-            state = states[index]
-            noise = np.linalg.cholesky(state.covariance) @ self.rng.normal(size=len(state.terms))
-            table[state.terms, number] = state.mean + noise
-        whitened = shared[:, -1:] - shared[:, :-1] @ table
-        whitened[:, 1:] += self.rng.normal(size=(len(root), draws))
-        seen = table.any(1)
-        return Visit(np.vstack([self.crowd, terms[seen]]), np.vstack([root.T @ whitened, table[seen]]))
-
-
-def _doubt(terms: np.ndarray, means: np.ndarray, gram: np.ndarray, cross: np.ndarray, errors: np.ndarray) -> np.ndarray:
-    """How much noisier than average the customers are that each term rests on.
-
-    A few big spenders, or a few buyers where buying is rare, would otherwise pass for a segment.
-    """
-    squares = terms - np.linalg.solve(gram, cross).T @ means
-    score = squares @ errors
-    squares *= squares
-    spread = squares @ errors**2 + 1e-12
-    excess = np.maximum(0, spread / (squares.sum(1) * np.mean(errors**2) + 1e-12) - 1)
-    # Large residuals that the term itself would explain, and many of them, are no reason for doubt.
-    return 1 + excess * np.exp(-((score**2 / spread / 20) ** 2))
+                mean = self.shrinkage.update(gram[used][:, used], self._term_variances, count, groups)
+        return marginal, states, mean

@@ -13,6 +13,11 @@ REFERENCE = 2048  # customers enough to place thresholds and principal axes
 WIDTH = 96  # a wider table enters the linear block through its principal axes
 LEVELS = 320  # of all many-level categories together; rarer ones share the common effect
 PRODUCTS = 48  # best sellers, which may matter on their own
+BEST_SELLER = 0.03  # the least share of customers who bought one
+# The chance that a term's factor is a taste or a best seller, against one for a feature.
+TASTE_ODDS, PRODUCT_ODDS = 0.5, 0.2
+SKEWED = 1  # the skewness past which a column enters the linear block as a logarithm
+SHIFTS = [0.03, 0.1, 0.3, 1, 3]  # standard deviations that may be added before the logarithm
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,11 @@ class Batch(Described):
     binary: bool
     setting: np.ndarray  # columns for the mean, the offer, its probability and the rounds
 
+    @property
+    def arms(self) -> list[slice]:
+        held_out = int(np.sum(~self.treated))
+        return [slice(held_out), slice(held_out, None)]
+
     def own(self, arms: np.ndarray) -> np.ndarray:
         """Each customer's value for the arm they were in."""
         return np.where(self.treated, arms[1], arms[0])
@@ -45,8 +55,19 @@ class Inputs:
         self.round_shares = counts / len(labels)
 
         rows = np.arange(0, len(audience), -(-len(audience) // REFERENCE))
+        self._choose_values(rows)
+        sources = pd.Series(audience.encoded.sources + [""] * len(self.degree))
+        self.levels = _levels(audience.features, labels.rows)
+        self._choose_linear(rows, sources)
+        sizes = [min(WIDTH, len(self.linear)), len(self.strength), *(len(kept) for kept in self.levels.values())]
+        self.block = np.repeat(np.arange(len(sizes)), sizes)
+        self.prior = self._column_prior(sources)
+
+    def _choose_values(self, rows: np.ndarray) -> None:
+        """The columns that terms pick from: features, the number of products bought, tastes and best sellers."""
+        audience = self.audience
         buyers = np.bincount(audience.graph[rows].indices, minlength=1)
-        self.products = np.argsort(-buyers, kind="stable")[: min(PRODUCTS, np.sum(buyers > 0.03 * len(rows)))]
+        self.products = np.argsort(-buyers, kind="stable")[: min(PRODUCTS, np.sum(buyers > BEST_SELLER * len(rows)))]
         self.degree = np.log1p(audience.degree, dtype=np.float32)[None][: int(audience.graph.nnz > 0)]
         self.degree -= self.degree.mean(1, keepdims=True)
         self.degree /= self.degree.std(1, keepdims=True) + 0.1
@@ -55,26 +76,26 @@ class Inputs:
         low, high = self.reference[:, :1], self.reference[:, -1:]
         self.flag = ((self.reference == low) | (self.reference == high)).all(1)
 
-        sources = pd.Series(audience.encoded.sources + [""] * len(self.degree))
-        repeats = sources.groupby(sources).transform("size").to_numpy()
-        self.levels = _levels(audience.features, labels.rows)
+    def _choose_linear(self, rows: np.ndarray, sources: pd.Series) -> None:
+        """The first block: every feature but the many-level categories, which have blocks of their own."""
         self.linear = np.flatnonzero(~sources.isin(self.levels))
         self.stretch = np.where(self.flag[self.linear], 2, 1).astype(np.float32)[:, None]
-        self.skewed, self.taming = _taming(self.reference[self.linear], self.flag[self.linear])
+        self.skewed, self.logarithms = _logarithms(self.reference[self.linear], self.flag[self.linear])
         self.axes = None
         if len(self.linear) > WIDTH:
             from sklearn.utils.extmath import randomized_svd
 
             self.axes = randomized_svd(self._linear(self._values(rows)), WIDTH, n_iter=1, random_state=0)[0].T
 
-        sizes = [min(WIDTH, len(self.linear)), len(self.strength), *(len(kept) for kept in self.levels.values())]
-        self.block = np.repeat(np.arange(len(sizes)), sizes)
+    def _column_prior(self, sources: pd.Series) -> np.ndarray:
+        """Each column's chance of being a term's factor. A category's indicators share one feature's."""
+        repeats = sources.groupby(sources).transform("size").to_numpy()
         prior = np.r_[
             1 / repeats / sources.nunique(),
-            0.5 * self.strength / self.strength.sum(),
-            np.full(len(self.products), 0.2 / PRODUCTS),
+            TASTE_ODDS * self.strength / self.strength.sum(),
+            np.full(len(self.products), PRODUCT_ODDS / PRODUCTS),
         ]
-        self.prior = prior / prior.sum()  # each column's chance of being a term's factor
+        return prior / prior.sum()
 
     def describe(self, rows: np.ndarray) -> Described:
         """Each block's squared length is about one."""
@@ -96,7 +117,7 @@ class Inputs:
 
     def _linear(self, values: np.ndarray) -> np.ndarray:
         """Indicators count double, to vary about as much as numbers do, and skewed numbers go in as logarithms."""
-        linear, (least, shift, centre, spread) = values[self.linear] * self.stretch, self.taming
+        linear, (least, shift, centre, spread) = values[self.linear] * self.stretch, self.logarithms
         linear[self.skewed] = (np.log(np.maximum(linear[self.skewed] - least, 0) + shift) - centre) / spread
         return linear
 
@@ -112,15 +133,15 @@ class Inputs:
         return np.ascontiguousarray(np.vstack(parts, dtype=np.float32))
 
 
-def _taming(ordered: np.ndarray, flag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _logarithms(ordered: np.ndarray, flag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The columns with a long right tail, and for each the shifted logarithm that is most nearly symmetric."""
 
     def skew(x: np.ndarray) -> np.ndarray:
         x = x - x.mean(-1, keepdims=True)
         return (x * x * x).mean(-1) / ((x * x).mean(-1) + 1e-9) ** 1.5
 
-    skewed = np.flatnonzero((skew(ordered) > 1) & ~flag)
-    least, shifts = ordered[skewed, :1], np.array([0.03, 0.1, 0.3, 1, 3], np.float32)[:, None, None]
+    skewed = np.flatnonzero((skew(ordered) > SKEWED) & ~flag)
+    least, shifts = ordered[skewed, :1], np.array(SHIFTS, np.float32)[:, None, None]
     shift = shifts[np.abs(skew(np.log(ordered[skewed] - least + shifts))).argmin(0), 0]
     logs = np.log(ordered[skewed] - least + shift)
     return skewed, np.array([least, shift, logs.mean(1, keepdims=True), logs.std(1, keepdims=True) + 1e-3])

@@ -1,33 +1,40 @@
-"""What the chains saw, as functions of any customer."""
+"""The posterior as a mixture of the chains, for any customer."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from engine.models.base import Pair
-from engine.models.bayes.basis import Basis
-from engine.models.bayes.chain import Visit
+from engine.models.bayes.basis import RANDOM_ROLES, Basis
+from engine.models.bayes.chain import Sweep
 from engine.models.bayes.inputs import Described, Inputs
-from engine.models.bayes.terms import CONTRAST, CROWD_ROLES, ROLES, distinct
+from engine.models.bayes.terms import CONTRAST, ROLES, distinct
 
 PIECE = 2048  # customers predicted at once, which keeps their columns in the cache
+CALIBRATING = 256  # customers whose draws set the widening
+USUAL_DIFFICULTY, WIDENINGS = 25, (0.9, 1.6)  # from the coverage of simulations
 
 
-class Member:
+class Component:
     """One chain's posterior, on the outcome's own scale. Along the last axis lie the mean, then the draws."""
 
-    def __init__(self, basis: Basis, visits: list[Visit], centre: float, scale: float) -> None:
-        self.basis, self.scale, self.terms = basis, scale, distinct(np.vstack([visit.terms for visit in visits]))
-        fixed = len(basis.group) - len(CROWD_ROLES)
-        place = {term: fixed + index for index, term in enumerate(map(tuple, self.terms.tolist()))}
-        tables = [np.zeros((fixed + len(place), visit.coefficients.shape[1])) for visit in visits]
-        for table, (terms, coefficients) in zip(tables, visits, strict=True):
-            np.add.at(table, [*range(fixed), *(place[term] for term in map(tuple, terms.tolist()))], coefficients)
+    def __init__(self, basis: Basis, sweeps: list[Sweep], centre: float, scale: float) -> None:
+        self.basis, self.scale, self.terms = basis, scale, distinct(np.vstack([sweep.terms for sweep in sweeps]))
+        tables = [self._aligned(sweep) for sweep in sweeps]
         mean, draws = np.mean([table[:, :1] for table in tables], axis=0), np.hstack([table[:, 1:] for table in tables])
         table = (scale * np.hstack([mean, draws + mean - draws.mean(1, keepdims=True)])).astype(np.float32)
         self.count, self.centres = draws.shape[1], basis.centres(self.terms)
         self.intercepts = centre + table[0] + ROLES[CONTRAST][:, None, None] * table[1]
         self.coefficients = basis.multipliers(self.terms).T[:, :, None] * table[len(basis.batch.setting) :]
+
+    def _aligned(self, sweep: Sweep) -> np.ndarray:
+        """The sweep's coefficients with a row for each of all the sweeps' terms."""
+        fixed = len(self.basis.group) - len(RANDOM_ROLES)
+        place = {term: fixed + index for index, term in enumerate(map(tuple, self.terms.tolist()))}
+        rows = [*range(fixed), *(place[term] for term in map(tuple, sweep.terms.tolist()))]
+        table = np.zeros((fixed + len(place), sweep.coefficients.shape[1]))
+        np.add.at(table, rows, sweep.coefficients)
+        return table
 
     def outcomes(self, customers: Described, which: slice) -> np.ndarray:
         """Arms x customers x the mean or the draws."""
@@ -42,33 +49,32 @@ class Member:
 
 @dataclass(frozen=True)
 class Posterior:
-    """The members, each weighted by its number of draws."""
+    """The components, each weighted by its number of draws."""
 
     inputs: Inputs
-    members: list[Member]
+    components: list[Component]
     bounds: tuple[float, float]  # of the outcome
     widening: float = 1
 
-    def widened(self, labels: int) -> "Posterior":
+    def calibrated(self, labels: int) -> "Posterior":
         """With wider draws if the effect is intricate and the outcome noisy, for then the search has missed more.
 
-        Intricacy is how many times less certain a customer's effect is than the mean effect. The constants come from
-        the coverage of simulations.
+        Intricacy is how many times less certain a customer's effect is than the mean effect.
         """
         customers = len(self.inputs.audience)
-        without, offered = self.draws(np.arange(0, customers, customers // 256 + 1))
+        without, offered = self.draws(np.arange(0, customers, customers // CALIBRATING + 1))
         variance = (offered - without).var(1).mean()
         intricacy = variance / ((offered - without).mean(0).var() + 1e-30)
         noisiness = variance * labels / self.inputs.scale**2
-        return replace(self, widening=float(np.clip((intricacy * noisiness / 25) ** 0.25, 0.9, 1.6)))
+        return replace(self, widening=float(np.clip((intricacy * noisiness / USUAL_DIFFICULTY) ** 0.25, *WIDENINGS)))
 
     def predict(self, rows: np.ndarray) -> Pair:
-        weights = np.array([member.count for member in self.members], float)
+        weights = np.array([component.count for component in self.components], float)
         without, offered = self._bounded(*self._outcomes(rows, slice(1), len(weights)) @ (weights / weights.sum()))
         return without, offered - without
 
     def draws(self, rows: np.ndarray) -> Pair:
-        both = self._outcomes(rows, slice(1, None), sum(member.count for member in self.members))
+        both = self._outcomes(rows, slice(1, None), sum(component.count for component in self.components))
         mean = both.mean(2, keepdims=True)
         both *= self.widening
         both -= (self.widening - 1) * mean
@@ -78,7 +84,7 @@ class Posterior:
         out = np.empty((2, len(rows), count), np.float32)
         for start in range(0, len(rows), PIECE):
             described = self.inputs.describe(rows[start : start + PIECE])
-            parts = [member.outcomes(described, which) for member in self.members]
+            parts = [component.outcomes(described, which) for component in self.components]
             np.concatenate(parts, axis=2, out=out[:, start : start + PIECE])
         return out
 

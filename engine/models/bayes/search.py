@@ -1,87 +1,125 @@
-"""Which of the countless terms deserve an exact look: those that fit the residuals, and variants of those in use."""
+"""Which of the countless terms deserve an exact look: those that fit the residuals, and variants of those in use.
+
+Products are grown like a tree: a parent of up to two factors is multiplied by a child, which is one coarse factor.
+"""
 
 import numpy as np
 
 from engine.models.bayes import shapes
 from engine.models.bayes.inputs import Batch
 from engine.models.bayes.shapes import COUNT
-from engine.models.bayes.terms import DEPTH_PRIOR, ROLE_PRIOR, ROLES, Dictionary, distinct
+from engine.models.bayes.terms import Dictionary, distinct
 
 COLUMNS = 14  # scanned in every shape at once
-STRANGERS = 16  # factors tried as parents though they show nothing alone
-SINGLES, PRODUCTS, VARIANTS = 50, 50, 120
+EXTENDED = 12  # terms in use whose factors serve as parents
+NEW_PARENTS = 16  # the most promising children, and as many at random, since an interaction may show nothing alone
+STEP_BONUS = 3  # log odds; a step's main effect understates it as a parent
+PAIRS = 8  # the best new pairs, which are tried with a third factor
+SINGLES, PRODUCTS, TRIPLES, VARIANTS = 50, 50, 12, 120  # candidates of each kind
+OVERSAMPLING = 12  # times as many are ranked before a varied few are kept
+VARIANTS_A_FACTOR = 20
+RESHAPE, STRAIGHTEN, DROP, CHANGE_ROLE, EXTEND = range(5)
+MUTATION_CHANCES = [0.6, 0.08, 0.07, 0.17, 0.08]
 
 
 def shortlist(
     dictionary: Dictionary,
     active: np.ndarray,
     batch: Batch,
-    pull: np.ndarray,
-    precision: np.ndarray,
+    gradient: np.ndarray,
+    curvature: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """The `active` terms, then candidates.
+    """The `active` terms, then candidates. `gradient` and `curvature` are of each customer's log-likelihood."""
+    parents = _parents(active, rng)
+    parent_values = dictionary.products(parents, batch.values)
+    scan = Scan(dictionary, active, batch, gradient, curvature, parent_values, rng)
+    odds = scan.log_odds(parents, parent_values)
+    singles = scan.best(odds[:, :1] + rng.gumbel(size=odds[:, :1].shape), parents[:1], SINGLES)
 
-    `pull` and `precision` are the first and second derivatives of each customer's log-likelihood.
-    """
-    factors = active[rng.permutation(len(active))[:12], 1:]
-    parents = np.vstack([factors[factors[:, 2] == 0, :2], np.column_stack([factors.ravel(), 0 * factors.ravel()])])
-    parents = np.unique(np.vstack([np.zeros((1, 2), int), parents]), axis=0)
-    values = batch.values
-    data = int(np.sum(~batch.treated)), pull.astype(np.float32), precision.astype(np.float32)
-    parent_values = dictionary.products(parents, values)
+    promoted = scan.promising(odds[:, 0], rng)
+    new_parents = np.column_stack([scan.children[promoted], 0 * promoted])
+    odds = np.hstack([odds[:, 1:], scan.log_odds(new_parents, scan.child_values[promoted])])
+    products = scan.best(odds, np.vstack([parents[1:], new_parents]), PRODUCTS)
 
-    log_chance = np.log(dictionary.column_chance(active))
-    columns = np.arange(len(values))
-    if len(columns) > COLUMNS:
-        hints = np.maximum(*(_gains(parent_values, x, *data).max(0) for x in (values, np.minimum(values**2, 4))))
-        hints[1:] -= np.log(len(parents))
-        columns = np.argsort(-hints.max(0) - log_chance - rng.gumbel(size=len(values)))[:COLUMNS]
-    children = dictionary.coarse(columns)
-    child_values = dictionary.products(children[:, None], values)
-    child_odds = dictionary.log_chance(children) + log_chance[children // COUNT]
-
-    def scan(parents: np.ndarray, parent_values: np.ndarray) -> np.ndarray:
-        """Roles x parents x children: rough log odds of each product."""
-        odds = (dictionary.log_chance(parents) + (parents > 0) * log_chance[parents // COUNT]).sum(1)
-        odds += np.log(DEPTH_PRIOR[1 + np.count_nonzero(parents, axis=1)])
-        odds = (np.log(ROLE_PRIOR)[:, None, None] + odds[:, None] + child_odds).astype(np.float32)
-        return odds + _gains(parent_values, child_values, *data)
-
-    def best(odds: np.ndarray, parents: np.ndarray, count: int) -> np.ndarray:
-        top = np.argsort(-odds.ravel()) if odds.size <= 12 * count else np.argpartition(-odds.ravel(), 12 * count)
-        role, parent, child = np.unravel_index(top[: 12 * count], odds.shape)
-        group = children[child] // COUNT * len(values) + parents[parent, 0] // COUNT
-        kept = _varied(odds[role, parent, child], group, count)
-        return np.column_stack([role[kept], children[child[kept]], parents[parent[kept]]])
-
-    # Grown like a tree: the best single factors, and a few that show nothing alone, become parents in their turn.
-    odds = scan(parents, parent_values)
-    singles = best(odds[:, :1] + rng.gumbel(size=odds[:, :1].shape), parents[:1], SINGLES)
-    promise = odds[:, 0].max(0) + rng.gumbel(size=len(children))
-    promise -= 3 * (shapes.FAMILY[children % COUNT] != shapes.STEP)  # a step's main effect understates it as a parent
-    strangers = np.r_[rng.integers(len(children), size=STRANGERS), np.flatnonzero(children % COUNT == shapes.STRAIGHT)]
-    more = np.union1d(_varied(promise, children // COUNT, STRANGERS), strangers)
-    parents = np.vstack([parents[1:], pairs := np.column_stack([children[more], 0 * more])])
-    products = best(np.hstack([odds[:, 1:], scan(pairs, child_values[more])]), parents, PRODUCTS)
-    pairs = products[products[:, 3] == 0, 1:3][:8]
-    triples = best(scan(pairs, dictionary.products(pairs, values)), pairs, PRODUCTS // 4)
-    varied = _variants(dictionary, active if len(active) else singles[:3], rng)
-    return distinct(np.vstack([active, singles, products, triples, varied]))
+    pairs = products[products[:, 3] == 0, 1:3][:PAIRS]
+    triples = scan.best(scan.log_odds(pairs, dictionary.products(pairs, batch.values)), pairs, TRIPLES)
+    variants = _variants(dictionary, active if len(active) else singles[:3], rng)
+    return distinct(np.vstack([active, singles, products, triples, variants]))
 
 
-def _gains(
-    parents: np.ndarray, children: np.ndarray, held_out: int, pull: np.ndarray, precision: np.ndarray
-) -> np.ndarray:
-    """Roles x parents x children: the rise in log-likelihood from splitting a parent by a child, all else fixed."""
-    sums = []
-    for arm in slice(held_out), slice(held_out, None):
-        child, pulled, weighed = children[:, arm], parents[:, arm] * pull[arm], parents[:, arm] ** 2 * precision[arm]
-        mean = weighed @ child.T / (total := weighed.sum(1, keepdims=True) + 1e-9)
-        score = pulled @ child.T - mean * pulled.sum(1, keepdims=True)
-        sums.append([score, np.maximum(weighed @ (child * child).T - mean**2 * total, 0) + 1e-4 * total])
-    scores, information = np.array(sums).swapaxes(0, 1)
-    return 0.5 * np.tensordot(ROLES, scores, 1) ** 2 / (np.tensordot(ROLES**2, information, 1) + 1)
+class Scan:
+    """Score tests of parents times children, on the columns that show most promise with the first parents."""
+
+    def __init__(
+        self,
+        dictionary: Dictionary,
+        active: np.ndarray,
+        batch: Batch,
+        gradient: np.ndarray,
+        curvature: np.ndarray,
+        parent_values: np.ndarray,
+        rng: np.random.Generator,
+    ) -> None:
+        self.dictionary, self.arms = dictionary, batch.arms
+        self.gradient, self.curvature = gradient.astype(np.float32), curvature.astype(np.float32)
+        self.column_odds = np.log(dictionary.column_chance(active))
+        self.children = dictionary.coarse(self._columns(batch.values, parent_values, rng))
+        self.child_values = dictionary.products(self.children[:, None], batch.values)
+        self.child_odds = dictionary.log_chance(self.children) + self.column_odds[self.children // COUNT]
+
+    def log_odds(self, parents: np.ndarray, parent_values: np.ndarray) -> np.ndarray:
+        """Roles x parents x children: rough log posterior odds of each product."""
+        dictionary = self.dictionary
+        prior = (dictionary.log_chance(parents) + (parents > 0) * self.column_odds[parents // COUNT]).sum(1)
+        prior += np.log(dictionary.depth_prior[1 + np.count_nonzero(parents, axis=1)])
+        prior = (np.log(dictionary.role_prior)[:, None, None] + prior[:, None] + self.child_odds).astype(np.float32)
+        return prior + self._gains(parent_values, self.child_values)
+
+    def best(self, odds: np.ndarray, parents: np.ndarray, count: int) -> np.ndarray:
+        """`count` terms with high odds, on varied columns."""
+        ranked = OVERSAMPLING * count
+        top = np.argsort(-odds.ravel()) if odds.size <= ranked else np.argpartition(-odds.ravel(), ranked)
+        role, parent, child = np.unravel_index(top[:ranked], odds.shape)
+        columns = self.children[child] // COUNT * len(self.column_odds) + parents[parent, 0] // COUNT
+        kept = _varied(odds[role, parent, child], columns, count)
+        return np.column_stack([role[kept], self.children[child[kept]], parents[parent[kept]]])
+
+    def promising(self, odds: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The children to try as parents, given their `odds` alone in each role: good ones, random ones and lines."""
+        column, shape = np.divmod(self.children, COUNT)
+        promise = odds.max(0) + rng.gumbel(size=len(shape))
+        promise -= STEP_BONUS * (shapes.FAMILY[shape] != shapes.STEP)
+        untested = np.r_[rng.integers(len(shape), size=NEW_PARENTS), np.flatnonzero(shape == shapes.STRAIGHT)]
+        return np.union1d(_varied(promise, column, NEW_PARENTS), untested)
+
+    def _columns(self, values: np.ndarray, parent_values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A sample of the columns, in proportion to their odds as a line or a square."""
+        if len(values) <= COLUMNS:
+            return np.arange(len(values))
+        gains = np.maximum(*(self._gains(parent_values, x).max(0) for x in (values, np.minimum(values**2, 4))))
+        gains[1:] -= np.log(len(parent_values))
+        return np.argsort(-gains.max(0) - self.column_odds - rng.gumbel(size=len(values)))[:COLUMNS]
+
+    def _gains(self, parents: np.ndarray, children: np.ndarray) -> np.ndarray:
+        """Roles x parents x children: the rise in log-likelihood, score² / (2 information), with all else fixed."""
+        sums, roles = [], self.dictionary.roles
+        for arm in self.arms:
+            child, parent = children[:, arm], parents[:, arm]
+            gradient, curvature = parent * self.gradient[arm], parent**2 * self.curvature[arm]
+            total = curvature.sum(1, keepdims=True) + 1e-9
+            mean = curvature @ child.T / total
+            score = gradient @ child.T - mean * gradient.sum(1, keepdims=True)
+            sums.append([score, np.maximum(curvature @ (child * child).T - mean**2 * total, 0) + 1e-4 * total])
+        scores, information = np.array(sums).swapaxes(0, 1)
+        return 0.5 * np.tensordot(roles, scores, 1) ** 2 / (np.tensordot(roles**2, information, 1) + 1)
+
+
+def _parents(active: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Parents x two factors: the empty product first, then some terms in use and each of their factors."""
+    factors = active[rng.permutation(len(active))[:EXTENDED], 1:]
+    alone = np.column_stack([factors.ravel(), 0 * factors.ravel()])
+    return np.unique(np.vstack([np.zeros((1, 2), int), factors[factors[:, 2] == 0, :2], alone]), axis=0)
 
 
 def _varied(odds: np.ndarray, group: np.ndarray, count: int) -> np.ndarray:
@@ -95,17 +133,16 @@ def _varied(odds: np.ndarray, group: np.ndarray, count: int) -> np.ndarray:
 def _variants(dictionary: Dictionary, active: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Active terms in another role, with one factor reshaped, made straight or dropped, or with one added."""
     term, place = np.nonzero(active[:, 1:])
-    picked = rng.integers(len(term), size=min(VARIANTS, 20 * len(term)))
+    picked = rng.integers(len(term), size=min(VARIANTS, VARIANTS_A_FACTOR * len(term)))
     altered, place, rows = active[term[picked]], place[picked] + 1, np.arange(len(picked))
     column, shape = np.divmod(altered[rows, place], COUNT)
-    move = rng.choice(5, len(rows), p=[0.6, 0.08, 0.07, 0.17, 0.08])
-    near = shapes.neighbour(shape, rng)
-    changed = [
-        dictionary.factor(column, near),
-        dictionary.factor(column, np.full(len(rows), shapes.STRAIGHT)),
-        0 * rows,
-    ]
-    altered[rows, place] = np.select([move == 0, move == 1, move == 2], changed, altered[rows, place])
-    altered[move == 3, 0] = rng.integers(len(ROLES), size=np.sum(move == 3))
-    altered[move == 4, 3] = rng.permutation(active[term[picked], place])[move == 4]
+    mutation = rng.choice(len(MUTATION_CHANCES), len(rows), p=MUTATION_CHANCES)
+    factors = {
+        RESHAPE: dictionary.factor(column, shapes.neighbour(shape, rng)),
+        STRAIGHTEN: dictionary.factor(column, np.full(len(rows), shapes.STRAIGHT)),
+        DROP: 0 * rows,
+    }
+    altered[rows, place] = np.select([mutation == kind for kind in factors], [*factors.values()], altered[rows, place])
+    altered[mutation == CHANGE_ROLE, 0] = rng.integers(len(dictionary.roles), size=np.sum(mutation == CHANGE_ROLE))
+    altered[mutation == EXTEND, 3] = rng.permutation(active[term[picked], place])[mutation == EXTEND]
     return altered

@@ -1,63 +1,98 @@
-"""How much each group of columns is shrunk, and how large the noise is: both learnt from the marginal likelihood."""
+"""How much each group of columns is shrunk, and how large the noise is: both learnt from the marginal likelihood.
+
+Coefficient i of group g is N(0, variance[g] x local[i]). With q[i] = 1 - posterior variance / prior variance, the share
+of it that the data determine, MacKay's fixed-point updates under the prior of `Priors.variance_shape` are
+
+    variance[g] <- (sum of mean[i]² / local[i] + shape x variance[g]) / (sum of q[i] + rate x variance[g])
+    noise       <- squared error / (labels - sum of q[i])
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from engine.models.bayes.basis import BLOCKS, CROWD, FREE, LINK
+from engine.models.bayes.basis import BLOCKS, FLAT, LINK, RANDOM
+from engine.models.bayes.priors import PRIORS
 
-LIFT = 0.4  # degrees of freedom that a group keeps when the data says nothing for it
-TAILS = 1.5  # of the Student's t that lets a block's few strong columns escape its shrinkage
-WEAK = 48  # caps the crowd's variance, so that it cannot take the place of a term strong enough to be found
-PRICE = 2  # log odds that a group pays for having had its variance fitted
+SPARSE_START, DENSE_START = 0.002, 0.3  # variances before the first update
+RANDOM_LOCAL = 0.25  # a random feature's share of its group's variance
+LEAST_NOISE, LEAST_VARIANCE = 1e-5, 1e-9  # an outcome without noise must not make the precision singular
+
+
+class Solution(NamedTuple):
+    """The normal posterior of the coefficients."""
+
+    mean: np.ndarray
+    covariance: np.ndarray
+    prior: np.ndarray  # variances
+    error: float  # the weighted sum of squared residuals
+
+    @property
+    def determined(self) -> np.ndarray:
+        return 1 - self.covariance.diagonal() / self.prior
 
 
 class Shrinkage:
-    """Variances are in units of the outcome's. All groups start small, or the shared blocks large if `dense`."""
+    """Variances are in units of the outcome's. All groups start small, or the shared blocks large if `dense`.
+
+    A `gram` holds the grouped columns, then some terms whose prior variances are `terms`, then the outcome.
+    """
 
     def __init__(self, group: np.ndarray, dense: bool) -> None:
         self.group, self.noise = group, 1.0
-        self.variance = np.full(group.max() + 1, 0.002)
-        self.variance[FREE] = 25
+        self.variance = np.full(group.max() + 1, SPARSE_START)
+        self.variance[FLAT] = PRIORS.flat_variance
         if dense:
-            self.variance[BLOCKS::2] = 0.3
-        self.unit = np.where((group >= CROWD) & (group < BLOCKS), 0.25, 1)  # each column's share of its group's
+            self.variance[BLOCKS::2] = DENSE_START
+        self.local = np.where((group >= RANDOM) & (group < BLOCKS), RANDOM_LOCAL, 1)
 
     @property
     def prior(self) -> np.ndarray:
-        return self.variance[self.group] * self.unit
+        return self.variance[self.group] * self.local
 
-    def solve(self, gram: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-        """The coefficients' mean and covariance, their prior variances, and the squared error.
-
-        `gram` holds the grouped columns, then some terms whose prior variances are `terms`, then the outcome.
-        """
+    def solve(self, gram: np.ndarray, terms: np.ndarray) -> Solution:
         prior, moment = np.r_[self.prior, terms], gram[-1, :-1]
-        precision = gram[:-1, :-1] / self.noise + np.diag(1 / prior)
-        covariance = np.linalg.inv(precision)
+        covariance = np.linalg.inv(gram[:-1, :-1] / self.noise + np.diag(1 / prior))
         mean = covariance @ moment / self.noise
-        return mean, covariance, prior, max(0, gram[-1, -1] - mean @ (2 * moment - gram[:-1, :-1] @ mean))
+        return Solution(mean, covariance, prior, max(0, gram[-1, -1] - mean @ (2 * moment - gram[:-1, :-1] @ mean)))
 
-    def learn(self, gram: np.ndarray, terms: np.ndarray, count: int, groups: bool = True) -> np.ndarray:
-        """One of MacKay's fixed-point steps, for the noise and perhaps the `groups`. Returns the coefficients."""
-        mean, covariance, prior, error = self.solve(gram, terms)
-        learnt = (1 - covariance.diagonal() / prior).clip(0)
-        self.noise = max(1e-5, (error + self.noise) / max(1, count - learnt.sum() + 1))
+    def update(self, gram: np.ndarray, terms: np.ndarray, count: int, groups: bool = True) -> np.ndarray:
+        """One step for the noise, and perhaps for the `groups`. Returns the coefficients from before it."""
+        solution = self.solve(gram, terms)
+        determined = solution.determined.clip(0)
+        self.noise = max(LEAST_NOISE, (solution.error + self.noise) / max(1, count - determined.sum() + 1))
         if groups:
-            fixed, blocks = len(self.group), np.flatnonzero(self.group >= BLOCKS)
-            size, share = (np.bincount(self.group, part) for part in (mean[:fixed] ** 2 / self.unit, learnt[:fixed]))
-            # A column has one scale in both roles: what matters to the outcome is likelier to matter to the effect.
-            second = (mean**2 + covariance.diagonal())[blocks] / self.variance[self.group[blocks]]
-            self.unit[blocks] = np.tile((TAILS + second.reshape(2, -1).sum(0)) / (TAILS + 2), 2)
-            self.variance[1:] = ((size + LIFT * self.variance) / (share + 2 * self.variance + 1e-3))[1:].clip(1e-9, 25)
-            self.variance[LINK] = min(self.variance[LINK], 0.1)  # a tangent holds only for small moves of the curve
-            self.variance[CROWD:BLOCKS] = self.variance[CROWD:BLOCKS].clip(max=WEAK * self.noise / count)
-        return mean
+            variance = self._group_variances(solution.mean, determined, count)
+            self._update_local_scales(solution)
+            self.variance = variance
+        return solution.mean
 
-    def evidence(self, gram: np.ndarray, terms: np.ndarray, count: int) -> float:
-        """The log marginal likelihood at the best noise level, less the price of the variances, up to a constant."""
-        mean, covariance, prior, error = self.solve(gram, terms)
-        misfit = count * np.log(error / count + 1e-5) + mean**2 @ (1 / prior)
+    def log_evidence(self, gram: np.ndarray, terms: np.ndarray, count: int) -> float:
+        """The log marginal likelihood at the best noise level, less the fitted variances' penalty, up to a constant."""
+        mean, covariance, prior, error = solution = self.solve(gram, terms)
+        misfit = count * np.log(error / count + LEAST_NOISE) + mean**2 @ (1 / prior)
         occam = np.log(prior).sum() - np.linalg.slogdet(covariance)[1]
-        share = np.bincount(self.group, (1 - covariance.diagonal() / prior)[: len(self.group)])[1:]
-        unit = self.unit[self.group >= BLOCKS]
-        price = PRICE * np.minimum(1, share / 2).sum() + TAILS / 4 * np.sum(np.log(unit) + 1 / unit - 1)
-        return float(-0.5 * (misfit + occam) - price)
+        determined = np.bincount(self.group, solution.determined[: len(self.group)])[FLAT + 1 :]
+        local = self.local[self.group >= BLOCKS]
+        penalty = PRIORS.variance_penalty * np.minimum(1, determined / 2).sum()
+        penalty += PRIORS.tail_freedom / 4 * np.sum(np.log(local) + 1 / local - 1)
+        return float(-0.5 * (misfit + occam) - penalty)
+
+    def _group_variances(self, mean: np.ndarray, determined: np.ndarray, count: int) -> np.ndarray:
+        grouped, old = len(self.group), self.variance
+        squares = np.bincount(self.group, mean[:grouped] ** 2 / self.local) + PRIORS.variance_shape * old
+        freedom = np.bincount(self.group, determined[:grouped]) + PRIORS.variance_rate * old + 1e-3
+        variance = (squares / freedom).clip(LEAST_VARIANCE, PRIORS.flat_variance)
+        variance[FLAT] = PRIORS.flat_variance
+        variance[LINK] = min(variance[LINK], PRIORS.link_variance_cap)
+        variance[RANDOM:BLOCKS] = variance[RANDOM:BLOCKS].clip(max=PRIORS.random_variance_cap * self.noise / count)
+        return variance
+
+    def _update_local_scales(self, solution: Solution) -> None:
+        """The EM step of Student's t.
+
+        A column has one scale in both roles: what matters to the outcome is likelier to matter to the effect.
+        """
+        blocks, freedom = np.flatnonzero(self.group >= BLOCKS), PRIORS.tail_freedom
+        second_moment = (solution.mean**2 + solution.covariance.diagonal())[blocks] / self.variance[self.group[blocks]]
+        self.local[blocks] = np.tile((freedom + second_moment.reshape(2, -1).sum(0)) / (freedom + 2), 2)

@@ -4,19 +4,19 @@ A term is a row of four integers: its role, then its factors in falling order. A
 and zero stands for no factor.
 """
 
+from math import log
+
 import numpy as np
 
 from engine.models.bayes import shapes
 from engine.models.bayes.inputs import Inputs
+from engine.models.bayes.priors import TermPriors
 from engine.models.bayes.shapes import COUNT
 
 SHARED, OFFER, HOLD_OUT, CONTRAST = range(4)
 ROLES = np.array([[1, 1], [0, 1], [1, 0], [-0.5, 0.5]], np.float32)  # multipliers without and with the offer
-ROLE_PRIOR = np.array([0.42, 0.33, 0.1, 0.15])
-DEPTH_PRIOR = np.array([1, 0.6, 0.3 * 2, 0.1 * 6])  # times the orders in which the same factors can be drawn
-STRENGTH = 4  # how many draws an urn's starting chances are worth
+ORDERS = np.array([1, 1, 2, 6])  # in which none, one, two and three factors can be drawn
 LARGEST = 4  # of a product, or one big order would make the biggest spenders' effects absurd
-CROWD_ROLES = np.repeat([SHARED, OFFER], [16, 32])
 NO_TERMS = np.zeros((0, 4), int)
 
 
@@ -27,10 +27,13 @@ def distinct(terms: np.ndarray) -> np.ndarray:
 
 
 class Dictionary:
-    """All the terms that can be built on these inputs."""
+    """All the terms that can be built on these inputs, and their prior chances."""
 
-    def __init__(self, inputs: Inputs) -> None:
+    def __init__(self, inputs: Inputs, priors: TermPriors) -> None:
         self.quantiles, self.flag, self.column_prior = shapes.knots(inputs.reference), inputs.flag, inputs.prior
+        self.priors, self.roles, self.variances = priors, ROLES, np.array(priors.sizes) ** 2
+        self.role_prior, self.family_prior = np.array(priors.roles), np.array(priors.families)
+        self.depth_prior = np.r_[1, priors.depths] * ORDERS
 
     def products(self, factors: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Products x customers, for products x factors."""
@@ -51,49 +54,63 @@ class Dictionary:
     def log_chance(self, factors: np.ndarray) -> np.ndarray:
         """Of each factor's shape, given its column."""
         column, shape = np.divmod(factors, COUNT)
-        chance = np.where(self.flag[column], 0.5, shapes.WEIGHT[shape] * shapes.FAMILY_PRIOR[shapes.FAMILY[shape]])
+        chance = np.where(self.flag[column], 0.5, shapes.WEIGHT[shape] * self.family_prior[shapes.FAMILY[shape]])
         return np.log(np.where(factors > 0, chance, 1))
 
     def column_chance(self, active: np.ndarray) -> np.ndarray:
-        factors = active[:, 1:][active[:, 1:] > 0]
+        """Of each column being the next factor's, given the `active` terms."""
+        factors, concentration = active[:, 1:][active[:, 1:] > 0], self.priors.concentration
         used = np.bincount(factors // COUNT, minlength=len(self.flag))
-        return (STRENGTH * self.column_prior + used) / (STRENGTH + len(factors))
+        return (concentration * self.column_prior + used) / (concentration + len(factors))
 
-    def crowd(self, active: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Terms drawn blindly and shrunk together, to stand for the many that are too weak to be found one by one."""
-        size, chance = (len(CROWD_ROLES), 3), shapes.WEIGHT * shapes.CROWD_PRIOR[shapes.FAMILY]
-        column, shape = (
-            rng.choice(len(self.flag), size, p=self.column_chance(active)),
-            rng.choice(COUNT, size, p=chance),
-        )
-        factors = self.factor(column, shape) * (rng.random((size[0], 1)) < [1, 0.6, 0.1])
-        return np.column_stack([CROWD_ROLES, -np.sort(-factors, axis=1)])
+    def random(
+        self,
+        count: int,
+        active: np.ndarray,
+        families: tuple[float, ...],
+        depths: tuple[float, ...],
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        """Products x factors, drawn without a look at the outcomes. `depths` are the chances of each factor."""
+        column = rng.choice(len(self.flag), (count, 3), p=self.column_chance(active))
+        shape = rng.choice(COUNT, (count, 3), p=shapes.WEIGHT * np.array(families)[shapes.FAMILY])
+        return -np.sort(-self.factor(column, shape) * (rng.random((count, 1)) < depths), axis=1)
 
 
-class Prior:
+class TermPrior:
     """The chance of each of some terms being the next, given those already in the model.
 
-    Columns, families of shape and roles are each drawn from an urn that favours what has been drawn before. So useless
-    columns cost little once the useful ones are found, and a world of thresholds comes to expect thresholds.
+    Roles, families of shape, columns and sizes each come from a Pólya urn, which favours what it has given before:
+
+        P(next is k) = (concentration x prior[k] + draws of k) / (concentration + all draws)
+
+    So useless columns cost little once the useful ones are found, and a world of thresholds comes to expect thresholds.
     """
 
     def __init__(self, dictionary: Dictionary, terms: np.ndarray) -> None:
-        factors = terms[:, 1:]
+        self.priors, self.variances, factors = dictionary.priors, dictionary.variances, terms[:, 1:]
         term, place = np.nonzero(factors)
         column, shape = np.divmod(factors[term, place], COUNT)
         used, which = np.unique(column, return_inverse=True)
         shaped = ~dictionary.flag[column]
-        starts = [ROLE_PRIOR, shapes.FAMILY_PRIOR, dictionary.column_prior[used]]
-        counts = [np.zeros((len(terms), len(start))) for start in starts]
-        counts[0][np.arange(len(terms)), terms[:, 0]] = 1
-        np.add.at(counts[1], (term[shaped], shapes.FAMILY[shape[shaped]]), 1)
-        np.add.at(counts[2], (term, which), 1)
-        self.fixed = np.log(DEPTH_PRIOR[np.count_nonzero(factors, axis=1)]) + dictionary.log_chance(factors).sum(1)
-        self.fixed -= counts[1] @ np.log(shapes.FAMILY_PRIOR)
+        urns = [dictionary.role_prior, dictionary.family_prior, dictionary.column_prior[used]]
+        roles, families, columns = counts = [np.zeros((len(terms), len(urn))) for urn in urns]
+        roles[np.arange(len(terms)), terms[:, 0]] = 1
+        np.add.at(families, (term[shaped], shapes.FAMILY[shape[shaped]]), 1)
+        np.add.at(columns, (term, which), 1)
+
+        depth = np.count_nonzero(factors, axis=1)
+        self.constant = np.log(dictionary.depth_prior[depth]) + dictionary.log_chance(factors).sum(1)
+        self.constant -= families @ np.log(dictionary.family_prior)  # the urn gives that part
         # The last three columns count each urn's draws, which divide the chances.
         self.counts = np.column_stack([*counts, *(count.sum(1) for count in counts)])
-        self.start = STRENGTH * np.concatenate([*starts, np.ones(3)])
-        self.signed = self.counts * np.where(np.arange(len(self.start)) < len(self.start) - 3, 1, -1)
+        self.start = self.priors.concentration * np.concatenate([*urns, np.ones(len(urns))])
+        self.powers = self.counts * np.where(np.arange(len(self.start)) < len(self.start) - len(urns), 1, -1)
 
     def log_chance(self, present: list[int]) -> np.ndarray:
-        return self.fixed + self.signed @ np.log(self.start + self.counts.take(present, 0).sum(0))
+        return self.constant + self.powers @ np.log(self.start + self.counts.take(present, 0).sum(0))
+
+    def log_size_chance(self, sizes: list[int]) -> np.ndarray:
+        """Of there being another term, and of each size for it."""
+        counts = [start + sizes.count(size) for size, start in enumerate(self.priors.size_counts)]
+        return np.log(counts) + log(self.priors.another / sum(counts))

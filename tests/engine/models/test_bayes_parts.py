@@ -11,12 +11,13 @@ from scipy.stats import multivariate_normal
 from engine.data.audience import Audience
 from engine.models.base import Labels
 from engine.models.bayes import sampler, shapes
-from engine.models.bayes.basis import BLOCKS, FREE
+from engine.models.bayes.basis import BLOCKS, FLAT
 from engine.models.bayes.inputs import Inputs
 from engine.models.bayes.link import find_link
 from engine.models.bayes.noise import learn_noise
+from engine.models.bayes.priors import PRIORS
 from engine.models.bayes.shrinkage import Shrinkage
-from engine.models.bayes.terms import Dictionary, Prior
+from engine.models.bayes.terms import Dictionary, TermPrior
 
 
 def prepared(x, outcome, treated=None):
@@ -31,17 +32,17 @@ def test_the_sampler_visits_each_model_as_often_as_enumeration_says():
     inputs, _ = prepared(rng.normal(size=(30, 2)), rng.normal(size=30))
     line = shapes.STRAIGHT
     terms = np.array([[0, line, 0, 0], [1, line, 0, 0], [1, shapes.COUNT + line, 0, 0]])
-    prior, x = Prior(Dictionary(inputs), terms), rng.normal(size=(30, 3)) + rng.normal(size=(30, 1))
+    prior, x = TermPrior(Dictionary(inputs, PRIORS.terms), terms), rng.normal(size=(30, 3)) + rng.normal(size=(30, 1))
     y = x @ [0.45, 0.45, 0.45]
 
-    exact = Counter()
+    exact, urn = Counter(), PRIORS.terms.size_counts
     for count in range(4):
         for model, sizes in product(combinations(range(3), count), product(range(4), repeat=count)):
             own, sizes = x[:, list(model)], list(sizes)
-            chance = multivariate_normal.pdf(y, cov=np.eye(30) + own * sampler.VARIANCES[sizes] @ own.T)
+            chance = multivariate_normal.pdf(y, cov=np.eye(30) + own * prior.variances[sizes] @ own.T)
             for place, (term, size) in enumerate(zip(model, sizes, strict=True)):
-                chance *= sampler.ANOTHER * np.exp(prior.log_chance(list(model[:place]))[term])
-                chance *= (sampler.SIZE_PRIOR[size] + sizes[:place].count(size)) / (sampler.SIZE_PRIOR.sum() + place)
+                chance *= PRIORS.terms.another * np.exp(prior.log_chance(list(model[:place]))[term])
+                chance *= (urn[size] + sizes[:place].count(size)) / (sum(urn) + place)
             exact[model] += chance * factorial(count)
 
     walk = sampler.Sampler(x.T @ x, x.T @ y, np.ones(3), prior, [], [])
@@ -53,21 +54,21 @@ def test_the_sampler_visits_each_model_as_often_as_enumeration_says():
 
 def test_the_chances_of_all_single_factor_terms_add_up():
     x = np.column_stack([np.random.default_rng(0).normal(size=50), np.arange(50) % 2])
-    dictionary = Dictionary(prepared(x, x[:, 0])[0])
+    dictionary = Dictionary(prepared(x, x[:, 0])[0], PRIORS.terms)
     factors = np.unique(dictionary.factor(np.arange(2)[:, None], np.arange(1, shapes.COUNT)))
-    prior = Prior(dictionary, np.array([[role, factor, 0, 0] for role in range(4) for factor in factors]))
+    prior = TermPrior(dictionary, np.array([[role, factor, 0, 0] for role in range(4) for factor in factors]))
     for present in [], [3, 900, 901]:
         assert np.exp(prior.log_chance(present)).sum() == pytest.approx(0.6)  # the chance of having one factor
 
 
 def test_shrinkage_finds_the_variances_and_the_posterior_is_the_normal_one():
     rng = np.random.default_rng(0)
-    group = np.repeat([FREE, BLOCKS, BLOCKS + 1], [1, 100, 100])
+    group = np.repeat([FLAT, BLOCKS, BLOCKS + 1], [1, 100, 100])
     x = rng.normal(size=(len(group), 1000))
     y = np.r_[0, rng.normal(0, 0.1, 100), np.zeros(100)] @ x + rng.normal(0, 0.5, 1000)
     shrinkage, gram, none = Shrinkage(group, False), np.vstack([x, y]) @ np.vstack([x, y]).T, np.zeros(0)
     for _ in range(30):
-        shrinkage.learn(gram, none, 1000)
+        shrinkage.update(gram, none, 1000)
     assert shrinkage.noise == pytest.approx(0.25, rel=0.15)
     assert shrinkage.prior[1:101].mean() == pytest.approx(0.01, rel=0.4)
     assert shrinkage.prior[101:].mean() < 2e-4
