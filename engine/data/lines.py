@@ -9,11 +9,16 @@ import pyarrow as pa
 
 from engine.data.identifiers import keys, read_ids
 from engine.errors import InputError
-from engine.tables.cells import cell, distinct, is_among, spread
-from engine.tables.dates import NAT, parse_dates
+from engine.tables.cells import cell, distinct, is_among, spread, words
+from engine.tables.dates import NAT, at_time_of_day, parse_dates
 from engine.tables.numbers import require_numbers
 
-VOID = re.compile(r"(wc-)?(void(ed)?|cancell?ed|failed|declined|expired|closed lost)")
+VOID = re.compile(
+    r"(wc-|(order|payment)[ _])?(void(ed)?|cancell?ed|failed|declined|denied|rejected|expired|blocked|abandoned|trash"
+    r"|deleted|(closed\W*)?lost|(checkout-|auto-)?draft|quote|pending([ _](payment|approval|review))?|on[-_ ]hold"
+    r"|unpaid|not[ _]paid|awaiting[ _]payment|incomplete|uncaptured|requires_\w+|storniert|ausstehend|entwurf)"
+)
+WON, LOST = re.compile(r"(closed\W*|deal )?won"), re.compile(r"(closed\W*|deal )lost")
 UNDONE = re.compile(r"(wc-|fully[ _])?refunded|returned")
 CREDIT = re.compile(r"refund|return|credit note")
 Columns = dict[str, pd.Series]  # by role
@@ -32,7 +37,7 @@ def read_lines(columns: Columns, timezone: str) -> Lines:
     """Each column is taken out of `columns` as it is read, since its text is most of the memory in use."""
     customers = _customers(columns.pop("id"))
     customer, count = customers.cat.codes.to_numpy(), len(customers)
-    time = _times(columns.pop("time"), timezone) if "time" in columns else np.full(count, NAT)
+    time = _times(columns, timezone) if "time" in columns else np.full(count, NAT)
     units = np.nan_to_num(require_numbers(columns.pop("quantity")), nan=1) if "quantity" in columns else None
     value = _values(columns, units, count)
     units = None if units is None else units.astype(np.float32)
@@ -53,10 +58,10 @@ def read_lines(columns: Columns, timezone: str) -> Lines:
     return Lines(customers, number, time, value, total, units)
 
 
-def group(lines: Lines) -> tuple[np.ndarray, bool]:
+def group(lines: Lines, whole: bool) -> tuple[np.ndarray, bool]:
     """Each line's order, counted in order of appearance, and whether the shop uses its order numbers again.
 
-    A later return is an entry of its own.
+    A later return is an entry of its own. With `whole`, so is each row that has no order number.
     """
     number, time, customer = lines.number, lines.time, lines.customers.cat.codes.to_numpy()
     order = _split(number, customer)
@@ -72,6 +77,8 @@ def group(lines: Lines) -> tuple[np.ndarray, bool]:
         moments = np.full(len(order), -1, np.int32)
         moments[by_time] = pd.factorize(time[by_time].view(np.int64))[0]
         order = _split(order, moments)
+    if (number < 0).any() and (marks := _unnumbered(lines, whole)) is not None:
+        order = _split(order, np.where(number < 0, marks, -1))
     return order, reused
 
 
@@ -91,7 +98,18 @@ def struck_out(status: pd.Series, lines: Lines) -> np.ndarray:
     undone = is_among(status, UNDONE)
     # "Refunded" marks the sale in some exports, and in others only the negative line that takes it back.
     sales = (lines.value if lines.total is None else lines.total) > 0
-    return is_among(status, VOID) | (undone & (undone & sales).any())
+    struck = is_among(status, VOID) | (undone & (undone & sales).any())
+    # A sales pipeline names its open stages as it likes, and only a deal that is won is an order.
+    if (won := is_among(status, WON)).any() or is_among(status, LOST).any():
+        struck |= status.notna().to_numpy() & ~won
+    return struck
+
+
+def _unnumbered(lines: Lines, whole: bool) -> np.ndarray | None:
+    """What tells one customer's orders apart where they have the same time and no numbers."""
+    if whole:
+        return np.arange(len(lines.time))
+    return None if lines.total is None else pd.factorize(pd.Series(lines.total).replace(0, np.nan).ffill())[0]
 
 
 def _like(column: pd.Series, codes: np.ndarray, names: pd.Index) -> pd.Series:
@@ -107,10 +125,16 @@ def _customers(column: pd.Series) -> pd.Series:
     return _like(column, codes, pd.Index(names))
 
 
-def _times(column: pd.Series, timezone: str) -> np.ndarray:
-    times, unread = parse_dates(column, timezone)
+def _times(columns: Columns, timezone: str) -> np.ndarray:
+    column, clock = columns.pop("time"), columns.pop("time of day", None)
+    timezone = "UTC" if re.search(r"\b(utc|gmt)$", words(column.name)) else timezone
+    times, unread = parse_dates(column, timezone if clock is None else "UTC")
     if unread.any():
         raise InputError(f"{cell(column, unread)} is not a date. Correct it, or pick another column as the date.")
+    if clock is not None:
+        times, unread = at_time_of_day(times, clock, timezone)
+        if unread.any():
+            raise InputError(f"{cell(clock, unread)} is not a time of day. Correct it, or leave the column unused.")
     return times
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from engine import progress
 from engine.data.findings import Findings
@@ -12,8 +14,21 @@ from engine.data.identifiers import read_ids
 from engine.data.kinds import convert
 from engine.data.lines import UNDONE, Columns, Lines, earliest, first_lines, group, read_lines, struck_out
 from engine.errors import InputError
-from engine.tables.cells import BLANKS, Question, as_text, cell, distinct, file_name, fold, is_among, spread, words
-from engine.tables.dates import NAT, NO_DATE, parse_dates
+from engine.tables.cells import (
+    BLANKS,
+    Question,
+    arrow,
+    as_text,
+    cell,
+    distinct,
+    file_name,
+    fold,
+    is_among,
+    series,
+    spread,
+    words,
+)
+from engine.tables.dates import NAT, NO_DATE, are_days, parse_dates
 from engine.tables.numbers import NO, currency_of, parse_numbers, require_numbers
 
 
@@ -27,6 +42,7 @@ class Orders:
     products: pd.Series | None
     categories: pd.Categorical | None
     numbers: pd.Series | None  # the shop's own order numbers
+    descriptions: dict[str, str]  # by product
     reused: bool  # whether the shop gives different orders the same number
     dated: bool
     priced: bool
@@ -39,16 +55,18 @@ def read_orders(columns: Columns, timezone: str, findings: Findings) -> Orders:
         raise InputError(f"{file_name(columns['id'])} has no orders in it.")
     money = next((role for role in ("total", "amount", "price") if role in columns), None)
     dated, priced, currency = "time" in columns, money is not None, money and _currency(columns, money)
+    itemised = bool({"product", "product category", "price"} & set(columns))
     lines = read_lines(columns, timezone)
     customers, named = lines.customers, lines.customers.notna().to_numpy()
     if dated:
         findings.leave_out(customers, np.isnat(lines.time) & named, "no date")
     progress.report(0.5)
-    order, reused = group(lines)
+    # With neither products nor times of day, nothing suggests that two rows of one day are one order.
+    order, reused = group(lines, whole=not itemised and are_days(lines.time, timezone))
     line = first_lines(order)
     progress.report(0.8)
 
-    void, struck = _void(columns, lines, order)
+    void, struck = _void(columns, lines, order, findings)
     lines.value[struck] = 0
     gross = (
         np.bincount(order, lines.value) if lines.total is None else _total(columns["total"], lines.total, order, named)
@@ -67,15 +85,17 @@ def read_orders(columns: Columns, timezone: str, findings: Findings) -> Orders:
         table["units"] = np.bincount(order, lines.units * kept)
     table |= _discounts(columns, order, lines.total is not None)
     categories = convert(columns.pop("product category"), "category")[0] if "product category" in columns else None
+    products, descriptions = _products(columns.pop("product", None), columns.pop("description", None))
     return Orders(
         pd.DataFrame(table, copy=False),
         _cancelled(columns.get("cancelled"), order, gross, timezone),
         customers,
         order,
         kept,
-        read_ids(columns["product"]) if "product" in columns else None,
+        products,
         categories,
         columns.get("order"),
+        descriptions,
         reused,
         dated,
         priced,
@@ -86,15 +106,29 @@ def read_orders(columns: Columns, timezone: str, findings: Findings) -> Orders:
 def orders_of(orders: Orders, rows: np.ndarray, wanted: np.ndarray) -> pd.DataFrame:
     """The dated orders of the `wanted` customers, where `rows` gives each line's customer.
 
-    An order's `key` is the same in any export, and shared with its returns: its number, or else its time.
+    An order's `key` is the same in any export, and shared with its returns: its number, or else its time and turn.
     """
     row = rows[orders.table.line]
     mine = (row >= 0) & np.isin(row, wanted) & orders.table.time.notna().to_numpy()
     table = orders.table.loc[mine, ["line", "time", "value", "counted"]].reset_index(drop=True)
     key = "@" + table.time.astype("str")
+    earlier = table.groupby([row[mine], table.time, table.value < 0]).cumcount()  # orders of the same moment
+    key = key.mask(earlier > 0, key + "/" + earlier.astype("str"))
     if orders.numbers is not None:
         key = as_text(orders.numbers.iloc[table.line]).reset_index(drop=True).str.lstrip("#").fillna(key)
     return table.drop(columns="line").assign(row=row[mine], key=key)
+
+
+def _products(codes: pd.Series | None, described: pd.Series | None) -> tuple[pd.Series | None, dict[str, str]]:
+    """Each line's product, which without a code is its description, and each code's commonest description."""
+    if codes is None or described is None:
+        either = described if codes is None else codes
+        return None if either is None else read_ids(either), {}
+    lines = pa.table({"code": arrow(read_ids(codes)), "text": arrow(as_text(described))})
+    pairs = lines.group_by(["code", "text"]).aggregate([([], "count_all")]).drop_null().to_pandas()
+    pairs = pairs[~fold(pairs.text).isin(BLANKS)].sort_values(["count_all", "text"], ascending=[False, True])
+    pairs = pairs.drop_duplicates("code")
+    return series(pc.coalesce(*lines.columns), codes), dict(zip(pairs.code, pairs.text, strict=True))
 
 
 def _any(order: np.ndarray, where: np.ndarray) -> np.ndarray:
@@ -151,12 +185,15 @@ def _discounts(columns: Columns, order: np.ndarray, by_order: bool) -> dict[str,
     return found | {"discounted": _any(order, used)}
 
 
-def _void(columns: Columns, lines: Lines, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _void(columns: Columns, lines: Lines, order: np.ndarray, findings: Findings) -> tuple[np.ndarray, np.ndarray]:
     """The orders that count for nothing, and the lines that do in an order whose other lines stand."""
     void, struck = np.zeros(order.max() + 1, bool), np.zeros(len(order), bool)
     if (status := columns.get("status")) is not None:
         struck = struck_out(status, lines)
         void = _any(order, struck) & ~_any(order, ~struck & status.notna().to_numpy())
+        if void.any():  # shops use their statuses differently
+            named = ", ".join(f"'{value[:30]}'" for value in distinct(status[struck])[1][:8])
+            findings.notes.append(f"{file_name(status)}: orders marked {named} do not count ({void.sum():,} in all).")
     if (cancelled := columns.get("cancelled")) is not None:
         stands = is_among(cancelled, (*NO, *BLANKS)) | is_among(cancelled, NO_DATE)
         void |= _any(order, cancelled.notna().to_numpy() & ~stands)

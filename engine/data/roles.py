@@ -1,9 +1,7 @@
 """Guess what each column of a file is for, from its name and a sample of its values."""
 
 import re
-from contextlib import suppress
 
-import numpy as np
 import pandas as pd
 
 from engine.data import consent
@@ -11,53 +9,25 @@ from engine.data.audience import Audience
 from engine.data.identifiers import holds_emails
 from engine.data.kinds import KINDS, guess_kind
 from engine.data.matching import best_column
+from engine.data.order_roles import FULL, NAMES, NUMBER, lists_orders, order_roles
 from engine.errors import InputError
-from engine.tables.cells import distinct, fold, is_among, sample, words
-from engine.tables.numbers import NO, YES, parse_numbers
+from engine.tables.cells import distinct, file_name, fold, sample, words
+from engine.tables.numbers import NO, YES
 
 PAST = ("arm", "outcome", "probability")
 ROLES = {
     "customers": ("id", "email", "consent", *KINDS, *PAST, "unused"),
     "past": ("id", "email", "consent", *KINDS, *PAST, "unused"),
-    "orders": ("id", "order", "time", "product", "total", "amount", "price", "quantity", "refund", "cancelled")
-    + ("discount", "coupon", "product category", "status", "currency", "email", "consent", "unused"),
+    "orders": ("id", *NAMES, "email", "consent", "number", "category", "date", "unused"),
     "results": ("id", "outcome", "unused"),
     "exclusions": ("id", "consent", "unused"),
 }
 SHARED = (*KINDS, "unused")  # roles that many columns may have
 
-NUMBER = r" ?(id|no|nr|number|key|code|ref|#)"
-CUSTOMER = r"(customer|client|household|member|user|contact|subscriber|shopper|loyalty|card|account|external)( card)?"
-CUSTOMER_IDS = (CUSTOMER + NUMBER, r"kunden ?(id|nr|nummer)")
+CUSTOMER = r"(associated )?(customer|client|household|member|user|contact|subscriber|shopper|buyer|loyalty)( card)?"
+HOLDER = r"(card|account|external)"  # a customer may have several, or share one
+CUSTOMER_IDS = (f"{CUSTOMER}{NUMBER}s?", r"kunden ?(id|nr|nummer)")
 OTHER_IDS = (r"id|uuid", r"(record|profile|lead|person|unique|klaviyo)" + NUMBER)
-BASKET = r"(order|basket|receipt|transaction|invoice|ticket|sale|opportunity)"
-LINE = r"(line ?item|line|item|product)"
-ORDER_NAMES = {  # the best name first
-    "order": (BASKET + NUMBER, BASKET + "( name)?|(bestell|beleg|bon|rechnungs) ?(nr|nummer)", "name", "id"),
-    "time": (rf"created( at)?|({BASKET}|purchase|close) ?(date|date ?time|timestamp)", "date|timestamp|date ?time")
-    + (rf"(ordered|purchased|placed|bought|sold|paid)( at| on)?|{BASKET} (time|created.*)|(bestell|kauf)?datum",),
-    "product": (
-        f"({LINE} )?sku",
-        r"(product|item|article|stock)" + NUMBER,
-        f"{LINE} name|product|item|article|artikel",
-    ),
-    "total": (rf"({BASKET}|grand|purchase) (total( amount)?|value|amount|sum)",),
-    "amount": (r"total( price| amount| sales)?", rf"{LINE} (total|amount|value|revenue)|sales value")
-    + (r"(net |gross )?(amount|revenue|sales|value|spend|sum|paid|betrag|umsatz)( [a-z]{3})?",),
-    "price": (rf"({LINE} |unit ?)?price",),
-    "quantity": (f"({LINE} )?(quantity|qty|units)|menge",),
-    "discount": (
-        r"(total |order |cart )?discounts?( amount| total| value)?|rabatt",
-        rf"{LINE} discount|\w+ disc(ount)?",
-    ),
-    "coupon": (r"(discount|coupon|promo(tion)?|voucher) (codes?|name)|coupons?( used)?|voucher|gutschein",),
-    "product category": (rf"({LINE} )?(category|department)( name)?|product (type|group|line)|kategorie|warengruppe",),
-    "refund": (r"(total |amount |order )?refund(ed|s)?( amount| total)?",),
-    "cancelled": (r"(is )?(cancell?ed|voided)( at| on| date)?",),
-    "status": (r"(financial|payment|order) status", "status|stage"),
-    "currency": (r"(\w+ )?currency( code)?",),
-}
-NOT_ORDERED = re.compile(r"sign|join|since|regist|birth|dob|cancel|refund|return")  # a customer's or a later date
 ARM = r"(is |in |test |campaign )?(treat(ed|ment)|arm|promotion|variant|hold ?out|control)( flg| flag| group)?"
 CONTROL = re.compile(r"(control|ctrl|hold ?-?out|held out|untreated)( group)?|no (e-? ?mail|offer|promo\w*|coupon|sms)")
 OUTCOMES = (
@@ -77,16 +47,25 @@ def guess_roles(frame: pd.DataFrame, purpose: str, audience: Audience | None = N
         return _customer_roles(frame, purpose == "past")
     found: dict[str, str | None] = {"id": customer_column(frame, audience)}
     rest = frame.drop(columns=found["id"])
+    roles = dict.fromkeys(frame, "unused")
     if purpose == "orders":
-        found |= _order_columns(rest, frame[found["id"]]) | {
-            "email": _emails(rest),
-            "consent": consent.guess_column(rest),
-        }
+        found |= {"email": _emails(rest), "consent": consent.guess_column(rest)}
+        roles |= order_roles(rest.drop(columns=[name for name in rest if name in found.values()]), frame[found["id"]])
     elif purpose == "results":
         found["outcome"] = _named(rest, *OUTCOMES, AMOUNTS) or _only(rest)
     else:
         found["consent"] = consent.guess_column(rest)
-    return dict.fromkeys(frame, "unused") | {name: role for role, name in found.items() if name is not None}
+    return roles | {name: role for role, name in found.items() if name is not None}
+
+
+def refuse_orders(frame: pd.DataFrame) -> None:
+    """For a table that is given as customers."""
+    named = _all_named(frame, *CUSTOMER_IDS, CUSTOMER) or _emails(frame)
+    if lists_orders(frame, customer_column(frame, None) if named else None):
+        raise InputError(
+            f"{file_name(frame)} lists orders, not customers. Give it as the order history: that alone is enough to "
+            "make the list of customers."
+        )
 
 
 def guess_arms(column: pd.Series) -> tuple[str | None, str | None]:
@@ -101,9 +80,13 @@ def guess_arms(column: pd.Series) -> tuple[str | None, str | None]:
     return held.iloc[0], others.iloc[0] if len(others) == 1 else None
 
 
-def _named(frame: pd.DataFrame, *patterns: str) -> str | None:
+def _all_named(frame: pd.DataFrame, *patterns: str) -> list[str]:
     names = {name: words(name) for name in frame}
-    return next((name for pattern in patterns for name in names if re.fullmatch(pattern, names[name])), None)
+    return [name for pattern in patterns for name in names if re.fullmatch(pattern, names[name])]
+
+
+def _named(frame: pd.DataFrame, *patterns: str) -> str | None:
+    return next(iter(_all_named(frame, *patterns)), None)
 
 
 def _only(frame: pd.DataFrame) -> str | None:
@@ -115,9 +98,15 @@ def _emails(frame: pd.DataFrame) -> str | None:
 
 
 def customer_column(frame: pd.DataFrame, audience: Audience | None) -> str:
-    likely = [_named(frame, *CUSTOMER_IDS), _emails(frame), _named(frame, CUSTOMER), _named(frame, *OTHER_IDS)]
-    likely += [_named(frame, r"(mobile|phone)( number)?"), frame.columns[0]]
-    candidates = [name for name in dict.fromkeys(likely) if name is not None]
+    """Of the columns whose names or values fit, the likeliest that is mostly filled and finds customers."""
+    sure = _all_named(frame, *CUSTOMER_IDS) + [name for name in frame if holds_emails(frame[name])]
+    # Guests have an e-mail, and a blank or a zero for an id.
+    filled = {name: frame[name].count() * (sample(frame[name]) != "0").mean() for name in sure if frame[name].count()}
+    likely = sorted(filled, key=lambda name: filled[name] < FULL * max(filled.values()))
+    likely += _all_named(frame, HOLDER + NUMBER, CUSTOMER, HOLDER, *OTHER_IDS, r"(mobile|phone)( number)?")
+    candidates = [name for name in dict.fromkeys(likely) if frame[name].count()]
+    if not candidates or audience is not None:
+        candidates += [name for name in (*sure, frame.columns[0]) if name not in candidates]
     if audience is None or len(candidates) == 1:
         return candidates[0]
     # Last resorts must not win by chance, as order numbers would among numbered customers.
@@ -144,8 +133,8 @@ def _customer_roles(frame: pd.DataFrame, past: bool) -> dict[str, str]:
 
 def _own_id(frame: pd.DataFrame, details: pd.DataFrame, email: str | None) -> str | None:
     """The likeliest column that tells all customers apart, or failing that the likeliest."""
-    likely = [name for pattern in (*CUSTOMER_IDS, *OTHER_IDS) for name in frame if re.fullmatch(pattern, words(name))]
-    others = [_named(details, CUSTOMER), email, _named(details, r".* id")]
+    likely = _all_named(frame, *CUSTOMER_IDS, HOLDER + NUMBER, *OTHER_IDS)
+    others = [_named(details, CUSTOMER, HOLDER), email, _named(details, r".* id")]
     if (first := frame.columns[0]) in details and not sample(frame[first]).str.contains(" ").any():
         others.append(first if sample(frame[first]).is_unique else None)
     candidates = [name for name in (*likely, *others) if name is not None and frame[name].count()]
@@ -162,39 +151,3 @@ def _arm(frame: pd.DataFrame, past: bool) -> str | None:
         if 2 <= len(values) <= 12 and (any(map(CONTROL.fullmatch, values)) or re.fullmatch(ARM, words(name))):
             return name
     return _named(frame, "group|segment|cell|sent|offer|e ?mailed") if past else None
-
-
-def _order_columns(frame: pd.DataFrame, customer: pd.Series) -> dict[str, str | None]:
-    found = {role: _named(frame, *patterns) for role, patterns in ORDER_NAMES.items()}
-    if (order := found["order"]) and not sample(frame[order]).str.contains(r"\d").all() and words(order) == "name":
-        found["order"] = _named(frame, "id")
-    dates = (name for name in frame if not NOT_ORDERED.search(words(name)) and guess_kind(frame[name]) == "date")
-    found["time"] = found["time"] or next(dates, None)
-    kind = _named(frame, f"({BASKET} )?type")
-    if kind and not found["status"] and is_among(sample(frame[kind]), ("sale", "purchase", "payment")).any():
-        found["status"] = kind
-    if not any(found.values()):
-        found["product"] = _only(frame)
-    if (amount := found["amount"]) and not found["total"] and not re.match(f"{LINE} |sales value", words(amount)):
-        with suppress(InputError):  # raised again, with its row, when the column is read
-            if _is_total(frame.iloc[:50_000], found, customer.iloc[:50_000]):
-                found["total"], found["amount"] = amount, None
-    return found
-
-
-def _is_total(frame: pd.DataFrame, found: dict[str, str | None], customer: pd.Series) -> bool:
-    """Whether the amount is that of the whole order: the same on all its lines, or on only one of them."""
-    columns = {role: frame[name] for role, name in found.items() if name is not None}
-    if "order" not in columns and not ({"time", "product"} <= set(columns) and "total" in words(found["amount"])):
-        return False
-    amount = pd.Series(parse_numbers(columns["amount"]).values)
-    if "price" in columns:
-        units = parse_numbers(columns["quantity"]).values if "quantity" in columns else 1
-        if np.allclose(amount.abs(), np.abs(parse_numbers(columns["price"]).values * units), 0, 0.011):
-            return False
-    # Lines that leave the customer or the date to the first line fall into a group of their own, which is harmless.
-    same = [
-        distinct(column)[0] for column in (customer, columns.get("order"), columns.get("time")) if column is not None
-    ]
-    orders = amount.groupby(same).agg(["size", "nunique"]).query("size > 1")
-    return bool((orders["nunique"] > 1).sum() <= 0.2 * len(orders))

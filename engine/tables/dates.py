@@ -11,7 +11,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.errors import InputError
-from engine.tables.cells import BLANKS, Parsed, Question, arrow, cell, distinct, extract, fold, sample, spread
+from engine.tables.cells import (
+    BLANKS,
+    SAMPLE,
+    Parsed,
+    Question,
+    arrow,
+    as_text,
+    cell,
+    distinct,
+    extract,
+    fold,
+    is_among,
+    sample,
+    series,
+    spread,
+)
 
 NAT = np.datetime64("NaT", "us")
 NO_DATE = re.compile(r"(000[01]|9999)-.*")  # what databases write for a blank
@@ -54,6 +69,19 @@ def parse_dates(column: pd.Series, timezone: str = "UTC") -> Parsed:
     times = np.where(np.isnat(offset), _to_utc(pd.DatetimeIndex(clock), timezone), clock - offset)
     blank = (text.isin(BLANKS) | text.str.fullmatch(NO_DATE.pattern)).to_numpy()
     return Parsed(spread(times, codes, NAT), spread(np.isnat(times) & ~blank, codes, False))
+
+
+def at_time_of_day(days: np.ndarray, clock: pd.Series, timezone: str) -> Parsed:
+    """Days with the times of a column of their own, as moments in UTC. A blank time is midnight."""
+    times = pc.if_else(is_among(clock, BLANKS), "00:00", arrow(as_text(clock))).fill_null("00:00")
+    text = pa.array(days.astype("M8[D]"), from_pandas=True).cast(pa.large_string())
+    return parse_dates(series(pc.binary_join_element_wise(text, times, pa.scalar(" ", pa.large_string()))), timezone)
+
+
+def are_days(times: np.ndarray, timezone: str) -> bool:
+    """Whether these moments in UTC are all at midnight in `timezone`, as a sample tells."""
+    some = pd.DatetimeIndex(times[:: 1 + len(times) // SAMPLE]).dropna().tz_localize("UTC").tz_convert(timezone)
+    return bool(len(some)) and not (some.hour.any() or some.minute.any() or some.second.any())
 
 
 def own_timezone(column: pd.Series) -> str:

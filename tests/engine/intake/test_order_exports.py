@@ -1,0 +1,108 @@
+"""The order exports of real tools, with no mapping given."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from engine import InputError, intake, read_table
+from engine.data import history
+from engine.data.roles import guess_roles, refuse_orders
+
+# In each, two customers have one order that stands. The first is of 13 January at 09:15, for 40; the second is for 20.
+EMAILS = ["a@example.com", "b@example.com"]
+EXPORTS = {  # the customers, the first one's discount, and who bought how many products
+    "shopify": (EMAILS, 10, [2, 1]),
+    "woocommerce_lines": (EMAILS, 10, [2, 1]),
+    "woocommerce_orders": (EMAILS, 10, [0, 0]),
+    "stripe": (["cus_a", "cus_b"], None, [0, 0]),
+    "square_transactions": (["CA", "CB"], 10, [0, 0]),
+    "square_items": (["CA", "CB"], 10, [2, 1]),
+    "klaviyo_events": (EMAILS, 10, [0, 0]),
+    "hubspot_deals": (["101", "102"], None, [0, 0]),
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_export(empty, files, name):
+    ids, discount, products = EXPORTS[name]
+    intake.load(empty, orders=files / "orders" / f"{name}.csv", start="2026-02-01")
+    audience = empty.audience
+    assert list(audience.ids) == ids and list(audience.degree) == products
+    assert audience.features[[history.FREQUENCY, history.SPEND]].values.tolist() == [[1, 40], [1, 20]]
+    assert audience.features[history.RECENCY][0] == pytest.approx(19 - 9.25 / 24)
+    assert audience.features.get(history.DISCOUNT, [None])[0] == discount
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_an_order_export_is_no_customer_file(files, name):
+    with pytest.raises(InputError, match=f"{name}.csv lists orders, not customers"):
+        refuse_orders(read_table(files / "orders" / f"{name}.csv"))
+
+
+def test_customer_files_are_no_order_exports(files):
+    orders = {"till.csv", "shopify_orders.csv"}
+    for path in files.glob("*.*"):
+        if path.name in orders:
+            with pytest.raises(InputError, match="lists orders"):
+                refuse_orders(read_table(path))
+        else:
+            refuse_orders(read_table(path))
+    refuse_orders(read_table(b"id,Email,Created at,Total Spend,Status\n1,a@example.com,2026-01-05,9,gold\n"))
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "roles"),
+    [
+        ("Card ID,Customer ID,Date", "p,a,2026-01-13", "unused id time"),
+        ("Customer ID,Email,Date", ",a@example.com,2026-01-13", "unused id time"),
+        ("customer,Order date,Date", "a,,2026-01-13", "id unused time"),
+        ("customer,Order Time,Order Date", "a,09:15,2026-01-13", "id time_of_day time"),
+        ("customer,Date,Time", "a,2026-01-13,2026-01-13 09:15", "id unused time"),
+        ("customer,Date,Time", "a,2026-01-13 09:15,09:15", "id time unused"),
+        ("customer,Order Total,Amount", "a,,5", "id unused amount"),
+        ("customer,Gross order value,Net amount", "a,6,5", "id unused amount"),
+        ("customer,Total (gross),Total (net)", "a,6,5", "id unused amount"),
+        ("customer,Gross revenue,Net revenue", "a,6,", "id amount unused"),
+        ("customer,Refunds,Net sales", "a,1,5", "id unused amount"),
+        ("customer,StockCode,Description,Country", "a,22960,Jam set,France", "id product description category"),
+    ],
+)
+def test_roles(header, row, roles):
+    guessed = guess_roles(read_table(f"{header}\n{row}\n{row}\n".encode()), "orders")
+    assert [role.replace(" ", "_") for role in guessed.values()] == roles.split()
+
+
+def test_a_column_that_stays_with_the_customer_describes_them():
+    rng = np.random.default_rng(0)
+    who = rng.integers(100, size=600)
+    frame = pd.DataFrame({"customer_id": who, "order_id": range(600), "Club": np.array(list("xyz"))[who % 3]})
+    frame = frame.assign(Channel=rng.choice(["web", "app"], 600), Gift=np.where(rng.random(600) < 0.01, "yes", "no"))
+    roles = guess_roles(frame.assign(Lifetime=who * 1.5).astype("str"), "orders")
+    assert [name for name, role in roles.items() if role == "unused"] == ["Channel", "Gift", "Lifetime"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "orders"),
+    [
+        ("customer,date,order_total a,2026-01-15,75 a,2026-01-15,25", 2),
+        ("customer,date,amount a,2026-01-15,50 a,2026-01-15,50", 2),
+        ("customer,date,item,order_total a,2026-01-15,x,75 a,2026-01-15,y,75 a,2026-01-15,x,25", 2),
+        ("customer,date,item,amount a,2026-01-15,x,75 a,2026-01-15,y,25", 1),
+        ("customer,date,amount a,2026-01-15T09:15,75 a,2026-01-15T09:15,25", 1),
+        ("customer,date,time,item,amount a,2026-01-15,9:15,x,75 a,2026-01-15,18:00,y,25", 2),
+    ],
+)
+def test_orders_of_one_day_without_numbers(empty, write, rows, orders):
+    path = write(rows.replace(" ", "\n"), "orders.csv")
+    intake.load(empty, write("id,age\na,1\nb,2\nc,3\nd,4\n"), path)
+    assert empty.audience.features.loc[0, [history.FREQUENCY, history.SPEND]].tolist() == [orders, 100]
+    empty.commit()
+    intake.record_orders(empty, path, outcome="revenue", sent={1: "2026-01-10"}, period=("2026-01-01", "2026-02-01"))
+    assert empty.ledger().set_index("customer_id").outcome["a"] == 100
+
+
+def test_times_are_in_the_shop_s_zone_unless_the_header_says_utc(empty, write):
+    for header, hours in {"Date,Time": 13, "Date (UTC),Time": 12}.items():
+        orders = intake.File(write(f"customer,{header}\na,2026-01-15,12:00\n"), timezone="Europe/Berlin")
+        intake.load(empty, orders=orders, start="2026-01-16T00:00Z")
+        assert empty.audience.features[history.RECENCY][0] == pytest.approx(hours / 24)
