@@ -1,19 +1,12 @@
 """Where the public data sets lie, and fetching them on request."""
 
-import errno
-import gzip
-import hashlib
 import os
 import shutil
-import tempfile
-import zipfile
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from http.client import HTTPException
 from pathlib import Path
-from typing import IO
-from urllib.request import urlopen
+from zipfile import BadZipFile
 
 from engine import progress
 from engine.errors import InputError
@@ -40,60 +33,48 @@ class Files:
         staging = downloads / f"{self.folder}.partial"
         with storage_errors():
             shutil.rmtree(staging, ignore_errors=True)  # left by a cancelled download
-            staging.mkdir(parents=True)
             try:
-                for done, (address, md5) in enumerate(self.addresses.items()):
-                    start, end = done / len(self.addresses), (done + 1) / len(self.addresses)
-                    with tempfile.TemporaryFile(dir=staging) as file:
-                        with progress.stage(start, start + 0.8 * (end - start)):
-                            _fetch(address, md5, file)
-                        with progress.stage(start + 0.8 * (end - start), end):
-                            self._unpack(address, file, staging)
+                for done, address in enumerate(self.addresses):
+                    with progress.stage(done / len(self.addresses), (done + 1) / len(self.addresses)):
+                        self._retrieve(address, staging / "fetched")
+                fetched = {path.name: path for path in (staging / "fetched").rglob("*")}
+                if lacking := [name for name in self.names if Path(name).name not in fetched]:
+                    raise InputError(f"The download lacks {', '.join(lacking)}. Put the files under LIFTPLAN_DATA.")
+                for name in self.names:
+                    os.renames(fetched[Path(name).name], staging / "whole" / name)
                 shutil.rmtree(downloads / self.folder, ignore_errors=True)
-                staging.rename(downloads / self.folder)
+                (staging / "whole").rename(downloads / self.folder)
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
 
-    def _unpack(self, address: str, file: IO[bytes], folder: Path) -> None:
-        if address.endswith(".gz"):
-            with gzip.open(file) as unpacked:
-                _save(unpacked, folder / self.names[0])
-        elif address.endswith(".zip"):
-            try:
-                with zipfile.ZipFile(file) as archive:
-                    members = {Path(member.filename).name: member for member in archive.filelist}
-                    for name in self.names:  # our names, never the archive's paths
-                        member = members[Path(name).name]
-                        _save(archive.open(member), folder / name, member.file_size)
-            except (zipfile.BadZipFile, zlib.error, KeyError) as error:
-                raise InputError(f"The archive from {address} is damaged or incomplete. Try again.") from error
-        else:
-            _save(file, folder / address.rsplit("/", 1)[1])
+    def _retrieve(self, address: str, folder: Path) -> None:
+        import pooch
+        from requests import RequestException
+
+        pooch.get_logger().setLevel("WARNING")
+        name, md5 = address.rpartition("/")[2], self.addresses[address]
+        unpack = {".zip": pooch.Unzip(), ".gz": pooch.Decompress(name=self.names[0])}.get(Path(name).suffix)
+        fetch = pooch.HTTPDownloader(_Bar(), chunk_size=BLOCK, timeout=PATIENCE)
+        try:
+            pooch.retrieve(address, md5 and f"md5:{md5}", name, folder, unpack, fetch)
+        except RequestException as error:
+            raise InputError(
+                f"{address} could not be downloaded ({error}). Try again, or put its files under LIFTPLAN_DATA."
+            ) from error
+        except (ValueError, BadZipFile, zlib.error) as error:
+            raise InputError(f"The file from {address} is damaged: its checksum is wrong. Try again.") from error
 
 
-def _fetch(address: str, md5: str | None, file: IO[bytes]) -> None:
-    try:
-        with urlopen(address, timeout=PATIENCE) as response:
-            _copy(response, file, int(response.headers.get("Content-Length", 0)))
-    except (OSError, HTTPException) as error:
-        if getattr(error, "errno", None) == errno.ENOSPC:
-            raise
-        raise InputError(
-            f"{address} could not be downloaded ({error}). Try again, or put its files under LIFTPLAN_DATA."
-        ) from error
-    file.seek(0)
-    if md5 and hashlib.file_digest(file, "md5").hexdigest() != md5:  # type: ignore[call-overload]
-        raise InputError(f"The file from {address} does not match its checksum, so it was not kept. Try again.")
-    file.seek(0)
+class _Bar:
+    """The progress bar that pooch expects."""
 
+    total = done = 0
 
-def _save(source: IO[bytes] | gzip.GzipFile, path: Path, size: int = 0) -> None:
-    path.parent.mkdir(exist_ok=True)
-    with path.open("wb") as target:
-        _copy(source, target, size)
+    def update(self, size: int) -> None:
+        self.done += size
+        progress.report(min(1, self.done / self.total) if self.total else 0)
 
+    def reset(self) -> None:
+        self.done = 0
 
-def _copy(source: IO[bytes] | gzip.GzipFile, target: IO[bytes], size: int) -> None:
-    while block := source.read(BLOCK):
-        target.write(block)
-        progress.report(target.tell() / size if size else 0)
+    close = reset
