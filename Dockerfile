@@ -6,11 +6,12 @@ ARG TORCH=cpu
 # PyMC compiles its samplers, and CausalML has no wheel for Arm.
 RUN apt-get update && apt-get install -y --no-install-recommends g++ && rm -rf /var/lib/apt/lists/*
 
-# XGBoost pulls in 400 MB of NCCL, which only GPUs use.
+# The optional parts come from the pins alone, or XGBoost would bring 400 MB of NCCL that overwrites torch's.
 COPY . /tmp/liftplan
 RUN pip install --no-cache-dir --no-deps torch==2.13.0 --index-url "https://download.pytorch.org/whl/${TORCH}" \
-    && pip install --no-cache-dir --constraint /tmp/liftplan/requirements.txt "/tmp/liftplan[baselines,oidc]" \
-    && if [ "$TORCH" = cpu ]; then pip uninstall --yes nvidia-nccl-cu12; fi \
+    && pip install --no-cache-dir --constraint /tmp/liftplan/requirements.txt "/tmp/liftplan[oidc]" \
+    && grep -vE '^(hypothesis|mypy|playwright|pytest|ruff)' /tmp/liftplan/requirements.txt > /tmp/liftplan/served.txt \
+    && pip install --no-cache-dir --no-deps --requirement /tmp/liftplan/served.txt \
     && rm -rf /tmp/liftplan
 
 RUN useradd --create-home --uid 1000 liftplan && install -d -o liftplan -m 700 /workspace

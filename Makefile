@@ -1,10 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint setup
+.PHONY: run test lint setup python
 
-run: setup
-	$(BIN)/liftplan $(ARGS)
+run: python
+	@$(PYTHON) scripts/install.py run $(ARGS)
 
 # One thread a process: the tests run side by side.
 test: setup
@@ -15,11 +15,8 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-setup: .venv/installed
+setup: python
+	@$(PYTHON) scripts/install.py
 
-.venv/installed: requirements.txt pyproject.toml
+python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Liftplan needs Python 3.11 or newer: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements.txt
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps -e .
-	touch $@

@@ -19,7 +19,13 @@ class Method:
 
     def load(self, options: Mapping[str, Any] | None = None) -> Callable[..., Any]:
         module, name = self.target.split(":")
-        function = getattr(import_module(module), name)
+        try:
+            function = getattr(import_module(module), name)
+        except ImportError as error:
+            raise InputError(
+                f"{self.label} needs {error.name or 'a library'}, which is not installed yet. Choose another method, "
+                "or try again once it is: `make run` fetches it in the background, and `make setup` at once."
+            ) from error
         try:
             signature(function).bind_partial(**(options or {}))
         except TypeError as error:
