@@ -7,11 +7,11 @@ from typing import Any
 from joblib import Parallel, delayed
 from joblib._dask import DaskDistributedBackend
 
-from engine.benchmark.parallel import DIED, Results
-from engine.benchmark.tasks import Task, compute
+from engine.benchmark.tasks import Results, Task, compute
 from engine.errors import InputError
 
 PATIENCE = 10  # seconds to wait for the scheduler
+DIED = {"error": "Its process died each time that the cluster tried it. The cluster's logs say why."}
 
 
 class _Backend(DaskDistributedBackend):

@@ -1,6 +1,6 @@
 """A benchmark in a workspace: what is cached, what is left, and computing it. Only this process writes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,8 @@ from engine.benchmark import summary
 from engine.benchmark.catalogue import Catalogue, Prepared
 from engine.benchmark.downloads import Files
 from engine.benchmark.grid import Cell, Grid, cells
-from engine.benchmark.parallel import Results, default_workers, run_tasks
-from engine.benchmark.tasks import Result, Task, failure, fits, group
+from engine.benchmark.parallel import default_workers, run_locally
+from engine.benchmark.tasks import Result, Results, Task, compute, failure, fits, group
 from engine.errors import InputError
 from engine.models import MODELS
 from engine.store import cache
@@ -80,7 +80,7 @@ class Benchmark:
             data = self._prepare()
         tasks = [Task(cells, data[cells[0].data]) for cells in group(self.left) if cells[0].data in data]
         if tasks:
-            with progress.stage(start + 0.05, 1), closing(run_tasks(tasks, workers, scheduler)) as stream:
+            with progress.stage(start + 0.05, 1), closing(_run_tasks(tasks, workers, scheduler)) as stream:
                 self._collect(stream)
         if not self.catalogue.experiments.keys() & self.data:  # a campaign's results must go when it does
             cache.put(self.workspace, self._board_key(), self.leaderboard())
@@ -148,6 +148,14 @@ class Benchmark:
 def job(workspace: Workspace, grids: list[dict[str, Any]], preset: str, workers: int | None = None) -> None:
     """What the page hands to its worker. `preset` only tells the page what to show after a reload."""
     Benchmark(workspace, [Grid(**grid) for grid in grids]).run(workers, download=True)
+
+
+def _run_tasks(tasks: list[Task], workers: int | None, scheduler: str | None) -> Generator[Results, None, None]:
+    if not scheduler:
+        return run_locally(compute, tasks, workers)
+    from engine.benchmark.cluster import run_on_cluster  # which loads Dask
+
+    return run_on_cluster(tasks, scheduler)
 
 
 def _state(result: Result | None) -> str:

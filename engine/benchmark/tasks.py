@@ -23,6 +23,7 @@ from engine.errors import InputError
 from engine.models import MODELS, fit_model
 
 Result = dict[str, Any]  # the measures, or {"error": why}
+Results = dict[Cell, Result]
 
 _alone = threading.Lock()  # torch's seed is global, so a Dask worker's threads must take turns
 
@@ -47,7 +48,7 @@ def fits(cell: Cell, customers: int) -> int:
     return cell.rounds if cell.rounds and STRATEGIES[cell.strategy].needs_draws else 1
 
 
-def compute(task: Task) -> dict[Cell, Result]:
+def compute(task: Task) -> Results:
     results, experiment = {}, None
     for cell in task.cells:
         try:

@@ -1,6 +1,7 @@
 """Unexpected errors: where they happened goes to the workspace's log, and a plain sentence to the user."""
 
 import os
+import signal
 import traceback
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -8,6 +9,16 @@ from pathlib import Path
 
 LOG = "liftplan.log"
 OUT_OF_MEMORY = "The work was stopped, most likely because the computer ran out of memory. Nothing was lost."
+
+
+def why_ended(code: int | None) -> str:
+    """Why a worker is gone, from its exit code. The system takes memory back with SIGKILL, and with nothing else."""
+    if code == -signal.SIGKILL:
+        return OUT_OF_MEMORY
+    if code is None:
+        return "The process for this work could not be started. Nothing was lost."
+    cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
+    return f"The process doing this work crashed ({cause}). Nothing was lost. If it happens again, try another model."
 
 
 def log_fault(workspace: Path, error: BaseException) -> str:

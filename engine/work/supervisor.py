@@ -19,7 +19,7 @@ import psutil
 from engine.errors import StorageError
 from engine.store import jobs
 from engine.store.workspace import Workspace
-from engine.work.faults import OUT_OF_MEMORY
+from engine.work.faults import why_ended
 from engine.work.worker import kill_worker
 
 TICK = 0.05
@@ -82,8 +82,12 @@ class Worker:
         if "result" in self.state:
             jobs.finish(workspace, job.id, self.state["result"])
             self.task = None
+        elif "needs_new_process" in self.state:
+            self.task = None
+            self.stop()
+            self.start(workspace, job)
         elif self.process is None or self.process.poll() is not None:
-            self.stop(OUT_OF_MEMORY)
+            self.stop(why_ended(self.process.returncode if self.process else None))
         elif "failure" in self.state:
             jobs.fail(workspace, job.id, self.state["failure"])
             self.task = None

@@ -25,9 +25,6 @@ def kill_worker(pid: int) -> None:
 
 
 def run(order: dict[str, Any], send: Callable[..., object]) -> None:
-    from engine.campaign import Campaign
-    from engine.store.workspace import Workspace
-
     last = 0.0
 
     def report(fraction: float, text: str) -> None:
@@ -37,16 +34,31 @@ def run(order: dict[str, Any], send: Callable[..., object]) -> None:
             send(progress=float(fraction), text=text)
 
     try:
-        workspace = Workspace(order["workspace"], order["who"])
-        subject = workspace if order["campaign"] is None else Campaign(workspace, order["campaign"])
         with progress.listen(report):
-            send(result=resolve_name(order["target"])(subject, **order["arguments"]))
+            send(result=resolve_name(order["target"])(_subject(order), **order["arguments"]))
     except (InputError, StorageError) as error:
         send(failure=str(error))
     except MemoryError:
         send(failure=OUT_OF_MEMORY)
     except Exception as error:
         send(failure=log_fault(Path(order["workspace"]), error))
+
+
+def _subject(order: dict[str, Any]) -> Any:
+    from engine.campaign import Campaign
+    from engine.store.workspace import Workspace
+
+    workspace = Workspace(order["workspace"], order["who"])
+    return workspace if order["campaign"] is None else Campaign(workspace, order["campaign"])
+
+
+def _clashes(order: dict[str, Any]) -> bool:
+    """Whether the campaign's model cannot share a process with one that an earlier job used."""
+    from engine.models.libraries import clashes
+
+    with suppress(Exception):  # running the job will say what is wrong with the campaign
+        return order["campaign"] is not None and clashes(_subject(order).settings.model)
+    return False
 
 
 def prepare(campaign: Any, verb: str, arguments: list[Any]) -> None:
@@ -61,6 +73,14 @@ def device(_: Any) -> str:
     return device_name()
 
 
+def training_place(campaign: Any) -> str:
+    """A job that says where a neural model trains, which only a process with torch can know."""
+    from engine.models import MODELS
+
+    MODELS[campaign.settings.model].load()  # refuses in plain words while torch is still being installed
+    return resolve_name("engine.models.neural.device:training_place")()
+
+
 def main() -> None:
     # Libraries print, so the messages get the real standard output to themselves.
     channel = os.fdopen(os.dup(1), "w", buffering=1)
@@ -73,11 +93,16 @@ def main() -> None:
                 orders.put(line)
         kill_worker(os.getpid())  # the app is gone, however it ended
 
+    def send(**message: object) -> None:
+        channel.write(json.dumps(message) + "\n")
+
     threading.Thread(target=listen, daemon=True).start()
     for module in sys.argv[1:]:
         resolve_name(module)
-    while True:
-        run(json.loads(orders.get()), lambda **message: channel.write(json.dumps(message) + "\n"))
+    while not _clashes(order := json.loads(orders.get())):
+        run(order, send)
+    send(needs_new_process=True)
+    threading.Event().wait()  # to be replaced; an exit could be taken for a crash
 
 
 if __name__ == "__main__":

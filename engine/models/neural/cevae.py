@@ -1,4 +1,4 @@
-"""CausalML's causal effect variational autoencoder."""
+"""Pyro's causal effect variational autoencoder, on the CPU. CausalML wraps the same one, but loads XGBoost with it."""
 
 import logging
 
@@ -13,9 +13,10 @@ from engine.models.inputs import arm_weights, baselines_extra, columns, library_
 
 with baselines_extra():
     import pyro
-    from causalml.inference.torch import CEVAE
+    from pyro.contrib.cevae import CEVAE
 
-logging.getLogger("pyro").setLevel(logging.WARNING)  # CausalML turns on its debugging output
+logging.getLogger("pyro").setLevel(logging.WARNING)
+BATCH = 100
 CELLS = 10_000  # customers x samples in memory at once
 
 
@@ -32,8 +33,7 @@ def fit(
     if min(epochs, hidden, samples) < 1:
         raise InputError("CEVAE needs at least one epoch, one hidden unit and one sample.")
     seed, (y, centre, scale) = library_seed(seed), standardised(labels)
-    settings = {} if paper else {"num_layers": 2, "learning_rate": 0.005}
-    model = CEVAE("bernoulli" if labels.binary else "normal", hidden_dim=hidden, num_epochs=epochs, **settings)
+    layers, rate = (3, 0.001) if paper else (2, 0.005)
 
     def inputs(rows: np.ndarray) -> np.ndarray:
         # The latent variable learns only what columns share. Without copies it ignores any feature that stands alone.
@@ -42,17 +42,19 @@ def fit(
     # CEVAE takes no weights, so rows are repeated in proportion to them.
     weights = arm_weights(labels)
     taught = np.searchsorted(weights.cumsum(), np.arange(0.5, weights.sum()))
-    steps = epochs * -(-len(taught) // model.batch_size)
+    steps = epochs * -(-len(taught) // BATCH)
     with torch.random.fork_rng([]), pyro.get_param_store().scope(), Reporting(steps):
         torch.default_generator.manual_seed(seed)
-        model.fit(X=inputs(labels.rows[taught]), treatment=labels.treated[taught], y=y[taught])
-    network = model.cevae
-    noise = torch.randn(samples, 1, model.latent_dim + 1, generator=torch.Generator().manual_seed(seed))
+        columns_taught = inputs(labels.rows[taught]), labels.treated[taught], y[taught]
+        x, t, outcome = (torch.tensor(values, dtype=torch.float) for values in columns_taught)
+        network = CEVAE(x.shape[1], "bernoulli" if labels.binary else "normal", hidden_dim=hidden, num_layers=layers)
+        network.fit(x, t, outcome, num_epochs=epochs, batch_size=BATCH, learning_rate=rate)
+    noise = torch.randn(samples, 1, network.model.latent_dim + 1, generator=torch.Generator().manual_seed(seed))
     noise[1::2] = -noise[: samples - 1 : 2]  # mirrored pairs, so that few samples do
 
     @torch.no_grad()
     def outcomes(rows: np.ndarray) -> np.ndarray:
-        """As CausalML's `predict`, but both outcomes, and from the same normal draws for every customer."""
+        """As Pyro's `ite`, but both outcomes, and from the same normal draws for every customer."""
         x = network.whiten(torch.as_tensor(inputs(rows))).expand(samples, -1, -1)
         guide, chance = network.guide, torch.special.ndtr(noise[..., -1])
         t = (torch.linspace(0, 1, samples + 2)[1:-1, None] < guide.t_dist(x[0]).probs).float()

@@ -14,10 +14,10 @@ from threadpoolctl import threadpool_info
 from engine import InputError, progress
 from engine.benchmark import cluster
 from engine.benchmark.grid import Grid
-from engine.benchmark.parallel import run_tasks
+from engine.benchmark.parallel import run_locally
 from engine.benchmark.runner import Benchmark
 from engine.benchmark.simulations import simulate
-from engine.benchmark.tasks import Task
+from engine.benchmark.tasks import Task, compute
 from tests.support import wait_for
 
 GRID = Grid(["linear-linear"], ["bayes"], ["optimal", "random"], [40], seeds=4, rounds=2)
@@ -46,14 +46,14 @@ def tasks_of_which_one_kills_its_process():
 
 
 def errors(stream):
-    return {cell.seed: result.get("error", "")[:16] for results in stream for cell, result in results.items()}
+    return {cell.seed: result.get("error", "")[:50] for results in stream for cell, result in results.items()}
 
 
 def test_workers_have_one_thread_each_and_one_that_dies_fails_only_its_cell(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "4")
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "4")
-    found = errors(run_tasks(tasks_of_which_one_kills_its_process(), 2))
-    assert found == {0: "", 1: "Its process died", 2: "", 3: ""}
+    found = errors(run_locally(compute, tasks_of_which_one_kills_its_process(), 2))
+    assert found == {0: "", 1: "The process doing this work crashed (exit code 1).", 2: "", 3: ""}
 
 
 def test_a_worker_that_loads_a_large_library_is_not_restarted():
@@ -65,12 +65,28 @@ def test_a_worker_that_loads_a_large_library_is_not_restarted():
         raise InputError(str(os.getpid()))
 
     cells = Grid(["any"], ["bayes"], budgets=[40], seeds=10).cells()
-    assert len(set(errors(run_tasks([Task([cell], world) for cell in cells], 2)).values())) <= 2
+    assert len(set(errors(run_locally(compute, [Task([cell], world) for cell in cells], 2)).values())) <= 2
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_no_process_runs_both_a_network_and_boosted_trees(workers):
+    code = f"""
+import os, sys
+from engine.benchmark import grid, parallel, tasks
+def compute(task):
+    sys.modules.setdefault(parallel.library(task.cells[0].model), sys)
+    return {{task.cells[0]: sorted(sys.modules.keys() & {{"torch", "xgboost"}})}}
+cells = grid.Grid(["any"], ["t-learner", "umgnet"], budgets=[40], seeds=3).cells()
+for results in parallel.run_locally(compute, [tasks.Task([cell], None) for cell in cells], {workers}):
+    print(*results.popitem()[1], sep="+")
+"""
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert loaded == ["torch"] * 3 + ["xgboost"] * 3
 
 
 def test_a_killed_run_leaves_no_process():
     code = "import time; from engine.benchmark import parallel, tasks;"
-    code += "print(*parallel._processes([tasks.Task([], None)] * 2, 2), flush=True); time.sleep(60)"
+    code += "print(*parallel._processes(tasks.compute, [tasks.Task([], None)] * 2, 2), flush=True); time.sleep(60)"
     with psutil.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as run:
         run.stdout.readline()
         workers = run.children()
@@ -109,7 +125,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(workspace, local,
 def test_a_cell_that_kills_cluster_workers_fails_alone(dask):
     dask.scheduler.allowed_failures = 0
     found = errors(cluster.run_on_cluster(tasks_of_which_one_kills_its_process()[1:2], dask.scheduler_address))
-    assert found == {1: "Its process died"}
+    assert found == {1: cluster.DIED["error"][:50]}
 
 
 def test_an_absent_scheduler_is_reported(workspace, monkeypatch):

@@ -1,6 +1,7 @@
 """The models that wrap other libraries use them rightly."""
 
 import multiprocessing
+import subprocess
 import sys
 
 import numpy as np
@@ -8,8 +9,9 @@ import pytest
 
 from engine.data.audience import Audience
 from engine.errors import InputError
-from engine.models import fit_model
+from engine.models import MODELS, fit_model
 from engine.models.base import Labels
+from engine.models.libraries import RIVALS, library
 
 ROWS = np.arange(200)
 
@@ -44,14 +46,17 @@ def test_bart_repeats_itself_on_whole_numbers(world):
     assert (first == again).all() and (first != other).any()
 
 
-def test_cevae_scores_as_causalml_does(world, monkeypatch):
+def test_cevae_scores_as_pyro_does(world, monkeypatch):
+    import torch
+
     from engine.models.neural import cevae
 
     models, fit = [], cevae.CEVAE.fit
-    monkeypatch.setattr(cevae.CEVAE, "fit", lambda self, **data: models.append(self) or fit(self, **data))
+    monkeypatch.setattr(cevae.CEVAE, "fit", lambda self, *data, **how: models.append(self) or fit(self, *data, **how))
     audience, labels = world
     ours = fit_model("cevae", audience, labels, 0, {"samples": 1000}).predict(ROWS[:40])[1]
-    theirs = models[0].predict(np.tile(audience.x[:40], 3)) * labels.outcome.std()
+    x = torch.tensor(np.tile(audience.x[:40], 3), dtype=torch.float)
+    theirs = models[0].ite(x, num_samples=1000).numpy() * labels.outcome.std()
     assert np.abs(ours - theirs).mean() < 0.2 * theirs.std()
 
 
@@ -59,7 +64,23 @@ def test_cevae_scores_as_causalml_does(world, monkeypatch):
 def test_a_missing_extra_says_how_to_install_it(world, monkeypatch, model):
     for name in "engine.models.baselines", "engine.models.neural.cevae":
         monkeypatch.delitem(sys.modules, name, raising=False)
-    for name in "causalml.inference", "causalml.inference.torch":
+    for name in "causalml.inference", "pyro.contrib.cevae":
         monkeypatch.setitem(sys.modules, name, None)
     with pytest.raises(InputError, match=r"liftplan\[baselines\]"):
         fit_model(model, *world, 0)
+
+
+@pytest.mark.parametrize("own", RIVALS)
+def test_no_model_loads_both_torch_and_xgboost(own):
+    """Those that claim neither are loaded in both runs."""
+    models = [model for model in MODELS if library(model) in (own, None)]
+    code = f"import sys; from engine.models import MODELS; [MODELS[m].load() for m in {models}]; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert RIVALS.keys() & loaded == {own}
+
+
+def test_a_model_whose_library_has_not_arrived_says_so(world, monkeypatch):
+    monkeypatch.delitem(sys.modules, "engine.models.bart", raising=False)
+    monkeypatch.setitem(sys.modules, "pymc", None)
+    with pytest.raises(InputError, match="BART needs pymc.*make setup"):
+        fit_model("bart", *world, 0)

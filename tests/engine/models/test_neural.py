@@ -14,6 +14,7 @@ from engine.example import generate_shop
 from engine.models import MODELS, NEURAL, fit_model
 from engine.models.base import Labels
 from engine.models.neural import heads, training
+from engine.models.neural.device import UNUSABLE, default_device, training_place
 from engine.models.neural.encoders import ENCODERS
 from engine.models.neural.graph import graph_of
 from engine.models.neural.network import Network, Targets
@@ -157,6 +158,16 @@ def test_slow_fits_report_progress_as_they_go(audience, labels, model, options):
     with progress.listen(lambda fraction, text: reports.append(fraction)):
         fit_model(model, audience, labels, 0, options)
     assert len(set(reports)) > 10 and (np.diff(reports) > -1e-9).all() and 0.9 < reports[-1] <= 1
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="it needs a torch that cannot use CUDA")
+def test_a_card_that_torch_sees_but_cannot_use_gives_way_to_the_cpu(audience, labels, monkeypatch, caplog):
+    assert training_place() == "The model trains on the CPU."
+    default_device.cache_clear()
+    with monkeypatch.context() as seen:
+        seen.setattr(torch.cuda, "is_available", lambda: True)
+        assert training_place() == UNUSABLE and UNUSABLE in caplog.text
+    assert np.isfinite(fit_model("umgnet", audience, labels, 0, {"epochs": 1}).predict(labels.rows)).all()
 
 
 def test_running_out_of_device_memory_says_what_to_do(audience, labels, monkeypatch):

@@ -1,4 +1,6 @@
 import os
+import resource
+import signal
 import subprocess
 import sys
 import time
@@ -30,3 +32,13 @@ def refuse(_):
 
 def crash(_, value):
     raise KeyError(value)
+
+
+def die(_):
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    os.kill(os.getpid(), signal.SIGSEGV)
+
+
+def load(_, library):
+    sys.modules.setdefault(library, sys)
+    return [os.getpid(), [name for name in ("torch", "xgboost") if name in sys.modules]]

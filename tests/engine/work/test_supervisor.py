@@ -77,9 +77,23 @@ def test_a_killed_worker_fails_its_job_and_the_next_one_runs(submit, running):
     assert ended(submit("double", value=2)).result == 4
 
 
+def test_a_crash_is_not_taken_for_a_lack_of_memory(submit, running):
+    message = ended(submit("die")).message
+    assert "crashed (Segmentation fault" in message and "memory" not in message
+
+
+def test_a_worker_stays_warm_unless_the_next_model_needs_the_rival_library(campaign, submit, running):
+    seen = []
+    for model, library in [("umgnet", "torch"), ("cevae", "torch"), ("t-learner", "xgboost")]:
+        campaign.configure(model=model)
+        seen.append(ended(submit("load", library=library)).result)
+        assert seen[-1][1] == [library]
+    assert seen[0][0] == seen[1][0] != seen[2][0]
+
+
 def test_a_worker_that_cannot_start_fails_its_job(submit, running, monkeypatch):
     monkeypatch.setattr(sys, "executable", "/no/such/python")
-    assert ended(submit("double", value=1)).state == "failed"
+    assert "could not be started" in ended(submit("double", value=1)).message
 
 
 def test_a_job_past_its_limits_is_stopped(campaign, submit):
