@@ -23,9 +23,9 @@ def page(name: str, icon: str) -> st.Page:
 def pick_campaign() -> None:
     """The choice is kept in the address too, so that it survives a reload."""
     from dashboard.widgets import ui
-    from engine.store import campaigns
+    from engine import Campaign
 
-    names = {id: name for name, id in campaigns.names(ui.workspace()).items()}
+    names = {campaign.id: name for name, campaign in Campaign.all(ui.workspace()).items()}
     linked = next((id for id in names if str(id) == st.query_params.get("campaign")), None)
     if st.session_state.get("campaign") not in names:
         st.session_state.campaign = linked or next(iter(names), None)

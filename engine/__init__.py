@@ -9,10 +9,11 @@ if TYPE_CHECKING:
     from engine.design.offers import Offer
     from engine.design.outcomes import Outcome
     from engine.errors import InputError
+    from engine.store.workspace import Workspace
     from engine.tables.reading import read_table
 
 __version__ = "0.1.0"
-__all__ = ["Audience", "Campaign", "InputError", "Offer", "Outcome", "read_table"]
+__all__ = ["Audience", "Campaign", "InputError", "Offer", "Outcome", "Workspace", "read_table"]
 
 # Loaded on first use, so that the command line and worker processes start quickly.
 _HOMES = {
@@ -21,6 +22,7 @@ _HOMES = {
     "InputError": "errors",
     "Offer": "design.offers",
     "Outcome": "design.outcomes",
+    "Workspace": "store.workspace",
     "read_table": "tables.reading",
 }
 

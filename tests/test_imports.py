@@ -10,14 +10,28 @@ import pytest
 ROOT = Path(__file__).parents[1]
 FACADE = ["engine.campaign", "engine.intake", "engine.work"]
 IMPURE = [*FACADE, "engine.store", "engine.benchmark", "sqlite3", "sqlite_utils"]
+METHODS = ["engine.models", "engine.acquisition", "engine.evaluation"]
+INSIDE_THE_FACADE = [f"engine.campaign.{path.stem}" for path in (ROOT / "engine/campaign").glob("[a-z]*.py")]
 FORBIDDEN = {
+    "engine/design": [*IMPURE, *METHODS, "engine.data", "engine.tables", "pandas"],
+    "engine/tables": [*IMPURE, *METHODS, "engine.data", "engine.design"],
     "engine": ["streamlit", "plotly", "dashboard", "benchmarks", "pickle"],
     "engine/data": [*IMPURE, "engine.models", "engine.acquisition", "engine.evaluation"],
     "engine/models": [*IMPURE, "engine.acquisition", "engine.evaluation"],
     "engine/acquisition": [*IMPURE, "engine.evaluation"],
     "engine/evaluation": IMPURE,
-    "engine/store": [*FACADE, "engine.benchmark", "engine.evaluation"],
-    "dashboard": ["sqlite3", "sqlite_utils", "torch", "pymc", "sklearn", "scipy", "pickle"],
+    "engine/store": [*FACADE, "engine.benchmark", "engine.evaluation", "engine.models", "engine.acquisition"],
+    "dashboard": [
+        "engine.store",
+        *INSIDE_THE_FACADE,
+        "sqlite3",
+        "sqlite_utils",
+        "torch",
+        "pymc",
+        "sklearn",
+        "scipy",
+        "pickle",
+    ],
     "dashboard/charts": ["streamlit", "engine.campaign", "engine.store"],
 }
 

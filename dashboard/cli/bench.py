@@ -80,11 +80,11 @@ def _print(benchmark: "Benchmark") -> None:
 
 
 def _list(workspace: Path) -> None:
+    from engine import Workspace
     from engine.acquisition import STRATEGIES
     from engine.benchmark.catalogue import Catalogue
     from engine.benchmark.presets import PRESETS
     from engine.models import MODELS
-    from engine.store.workspace import Workspace
 
     sources = Catalogue(Workspace(workspace)).sources
     lists: dict[str, dict] = {"Presets": PRESETS, "Data": sources, "Models": MODELS, "Strategies": STRATEGIES}

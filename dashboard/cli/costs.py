@@ -23,4 +23,4 @@ def add_cost_arguments(parser: argparse.ArgumentParser) -> None:
 
 def keep_costs(campaign: "Campaign", args: argparse.Namespace) -> None:
     if given := {name: value for name in COSTS if (value := getattr(args, name)) is not None}:
-        campaign.set_money(**given)
+        campaign.set_money(None, **given)

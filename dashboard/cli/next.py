@@ -25,12 +25,12 @@ def run(args: argparse.Namespace) -> None:
 
     campaign = Campaign.open(args.workspace, args.campaign)
     lists.check_files(campaign, args, args.send, args.holdout)
-    last = next((r for r in reversed(campaign.now().stored.rounds) if r.kind == "test"), None)
+    last = next((r for r in reversed(campaign.status().rounds) if r.kind == "test"), None)
     if args.cancel:
-        campaign.cancel(campaign.now().round(None, "test").number)
+        campaign.cancel(campaign.status().round(None, "test").number)
         return print("Cancelled the last batch. Its customers and budget are back.")
     if args.again:
-        number = campaign.now().round(None, "test").number
+        number = campaign.status().round(None, "test").number
         if args.sent:
             campaign.mark_sent(number, args.sent)
     elif last and last.pending == last.size and not args.another:

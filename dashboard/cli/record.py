@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
         if args.results:
             options = {"round": args.round, "absent_is_zero": args.absent_is_zero}
             return _print_changes(intake.record(campaign, file, preview=args.preview, **options), args.preview)
-        sent = {campaign.now().round(args.round, "test", "rollout").number: args.sent} if args.sent else None
+        sent = {campaign.status().round(args.round, "test", "rollout").number: args.sent} if args.sent else None
         options = {"outcome": args.outcome, "window": args.window, "period": (args.first, args.last), "sent": sent}
         return _print_changes(intake.record_orders(campaign, file, preview=args.preview, **options), args.preview)
 

@@ -6,34 +6,24 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from dashboard.widgets.controls import bound, into
+from dashboard.widgets.controls import Save, bound
 from engine.campaign import Campaign
+from engine.data.eligibility import choices
 from engine.design.money import Money
-from engine.evaluation.rule import Rule, choices, is_date
 
 ANYWAY = "Paid to everyone who buys with the offer, including those who would have bought anyway."
 UNITS = {"buyers": "per buyer", "orders": "per order", "revenue": "% of revenue"}
 
 
-def other_unit(campaign: Campaign, noun: str) -> str | None:
-    """Why the margin must be entered again, if it must: a margin of 20 a buyer is not 2,000% of revenue."""
-    entered = campaign.notes.get("margin_unit", noun)
-    if (entered == "revenue") == (noun == "revenue"):
-        return None
-    return f"Your margin was entered for {entered}, but the test measures {noun}. Enter it again."
-
-
 def saved_money(campaign: Campaign, noun: str) -> Money:
-    money = campaign.now().money
-    if other_unit(campaign, noun):
-        money = replace(money, margin=Money.margin, discount=0.0)
+    money = campaign.status().design.money()
     # For a yes/no outcome a discount and a voucher are the same thing, so it gets one field.
     return replace(money, discount=0.0, voucher=money.discount + money.voucher) if noun == "buyers" else money
 
 
 def money_form(campaign: Campaign, noun: str, with_cap: bool = True) -> None:
     """`noun` is what the outcome counts: buyers, orders or revenue."""
-    shown = asdict(saved_money(campaign, noun)) | ({"margin": None} if other_unit(campaign, noun) else {})
+    shown = asdict(saved_money(campaign, noun)) | {"margin": campaign.status().design.margin}
     scales = dict.fromkeys(("margin", "discount"), 100 if noun == "revenue" else 1)
     fields = {
         "margin": (f"Margin, {UNITS[noun]}", "What is left of a sale after its costs, before any discount."),
@@ -51,15 +41,7 @@ def money_form(campaign: Campaign, noun: str, with_cap: bool = True) -> None:
         if value is None and name != "cap":
             return
         amount = None if value is None else value / scales.get(name, 1)
-        if name not in scales and other_unit(campaign, noun):
-            campaign.set_money(**{name: amount})
-            return
-        with campaign.workspace.write():
-            campaign.set_money(
-                **{k: v for k, v in asdict(saved_money(campaign, noun)).items() if k != "sign"} | {name: amount}
-            )
-            if name in scales:
-                campaign.keep(margin_unit=noun)
+        campaign.set_money(None, **{name: amount}, **({"discount": 0} if (name, noun) == ("voucher", "buyers") else {}))
 
     row = st.container(horizontal=True, vertical_alignment="bottom")
     for name, (label, help) in fields.items():
@@ -78,34 +60,36 @@ def money_form(campaign: Campaign, noun: str, with_cap: bool = True) -> None:
         )
 
 
-def rule_form(campaign: Campaign, rows: pd.Series) -> None:
-    """`rows` are the tested customers, whose values the form offers."""
-    kept, names = campaign.notes.get("rule"), campaign.columns()
-    rule = Rule(**kept) if kept and kept["column"] in names else None
+def rule_form(campaign: Campaign) -> None:
+    now = campaign.status()
+    names, rule = now.columns(), next((one for one in now.design.rule if one.column in now.columns()), None)
 
     def start(name: str | None) -> None:
-        campaign.keep(rule=name and asdict(_first_rule(name, campaign.column(name).iloc[rows])))
+        campaign.configure(rule=[_first_rule(name, now.column(name))] if name else [])
 
     left, middle, right = st.columns(3)
     bound(left.selectbox, "Column", rule and rule.column, start, options=names, index=None)
     if rule is None:
         return
-    field = partial(into, campaign, "rule")
-    if rule.bound is None:
-        values = sorted({*(choices(campaign.column(rule.column).iloc[rows]) or []), *rule.values})
-        bound(middle.multiselect, "Is one of", rule.values, field("values"), rule.column, options=values)
+
+    def field(name: str) -> Save:
+        return lambda value: campaign.configure(rule=[rule._replace(**{name: value})])
+
+    if rule.operator == "in":
+        values = sorted({*(choices(now.column(rule.column)) or []), *map(str, rule.values)})
+        bound(middle.multiselect, "Is one of", list(rule.values), field("value"), rule.column, options=values)
         return
-    dated = isinstance(rule.bound, str)
-    sides = {True: "On or after", False: "On or before"} if dated else {True: "At least", False: "At most"}
-    bound(middle.selectbox, "Is", rule.at_least, field("at_least"), rule.column, options=sides, format_func=sides.get)
+    dated = isinstance(rule.value, str)
+    sides = {">=": "On or after", "<=": "On or before"} if dated else {">=": "At least", "<=": "At most"}
+    bound(middle.selectbox, "Is", rule.operator, field("operator"), rule.column, options=sides, format_func=sides.get)
     if dated:
-        day = pd.Timestamp(rule.bound).date()
-        bound(right.date_input, "Date", day, field("bound", str), min_value="1900-01-01", max_value="2200-01-01")
+        day = pd.Timestamp(rule.value).date()
+        bound(right.date_input, "Date", day, field("value"), min_value="1900-01-01", max_value="2200-01-01")
     else:
-        bound(right.number_input, "Value", rule.bound, field("bound"), format="%0.10g")
+        bound(right.number_input, "Value", rule.value, field("value"), format="%0.10g")
 
 
-def _first_rule(name: str, column: pd.Series) -> Rule:
+def _first_rule(name: str, column: pd.Series) -> tuple[str, str, object]:
     if choices(column) is not None:
-        return Rule(name)
-    return Rule(name, bound=f"{column.median():%F}" if is_date(column) else float(column.median()))
+        return name, "in", ()
+    return name, ">=", column.median().date() if column.dtype.kind == "M" else column.median()

@@ -11,12 +11,12 @@ KEY = "simulation"
 
 
 def is_example(campaign: Campaign) -> bool:
-    return "example" in campaign.notes
+    return campaign.status().state.example is not None
 
 
 def simulate_button(campaign: Campaign) -> None:
     """Offers to make up the pending results, in the example only."""
-    if any(r.pending for r in campaign.now().stored.rounds):
+    if any(r.pending for r in campaign.status().rounds):
         _button(campaign, "Simulate the results", "simulate_results", type="primary", icon=":material/casino:")
 
 

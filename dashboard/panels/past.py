@@ -6,8 +6,7 @@ import streamlit as st
 
 from dashboard.widgets import controls, ui
 from dashboard.wording.formats import count
-from engine.campaign import Campaign
-from engine.store.campaigns import Round
+from engine.campaign import Campaign, Round
 
 SAMPLE = "The past campaign's customers were a random sample of this list"
 SAMPLE_HELP = "If so, its results speak for all your customers. If not, they still teach the model."
@@ -22,7 +21,7 @@ def card(campaign: Campaign, trial: Round) -> None:
                 if st.button("Remove its results from this campaign", key=f"confirm past {trial.number}"):
                     campaign.cancel(trial.number)
                     ui.confirm("The past campaign was removed.")
-        if trial.size < campaign.now().customers:
+        if trial.size < campaign.status().customers:
             sample_box(campaign, trial)
 
 

@@ -12,19 +12,19 @@ from dashboard.panels.files.uploads import OUTCOMES
 from dashboard.widgets import ui
 from dashboard.widgets.controls import bound
 from dashboard.wording import formats
-from engine.campaign import Campaign
+from engine.campaign import Campaign, Expectation
 from engine.data.history import RECENCY
+from engine.design.outcomes import WINDOW
 from engine.evaluation.power import budget_for, power
-from engine.intake.order_results import WINDOW
 
 EXAMPLES = "These are examples until there are results: enter your own."
 TYPICAL = {"bought": (0.05, None), "orders": (0.1, 0.4), "revenue": (5.0, 20.0)}  # mean and spread
 
 
 def show(campaign: Campaign) -> None:
-    now, expected = campaign.now(), _expected(campaign)
-    budget, settings = now.stored.settings.budget, now.stored.settings
-    audit_share = 1 if settings.strategy == "random" else settings.audit_share
+    now, expected = campaign.status(), _expected(campaign)
+    budget, settings = now.design.settings.budget, now.design.settings
+    audit_share = 1 if settings.strategy == "random" or settings.audit_share is None else settings.audit_share
     mean, spread, hoped = expected["mean"], expected["spread"], expected["mean"] * expected["rise"] / 100
     noun = "buyers" if spread is None else expected["outcome"]
     money, unit = saved_money(campaign, noun), formats.lift_unit(spread is None, noun)
@@ -77,7 +77,7 @@ def _expectations_form(campaign: Campaign, expected: dict[str, Any]) -> None:
     row = st.container(horizontal=True, vertical_alignment="bottom")
 
     def change(**fields: Any) -> None:
-        campaign.keep(expected=_expected(campaign) | fields)
+        campaign.prefer(expected=Expectation(**_expected(campaign) | fields))
 
     def measure(outcome: str) -> None:
         change(outcome=outcome, mean=TYPICAL[outcome][0], spread=TYPICAL[outcome][1])
@@ -100,9 +100,10 @@ def _expectations_form(campaign: Campaign, expected: dict[str, Any]) -> None:
 def _expected(campaign: Campaign) -> dict[str, Any]:
     """The `outcome`, its `mean` and `spread` (None for yes/no) and the `rise` in percent. The user's own figures
     stand until there is a better `source`."""
-    notes, (mean, spread, source) = campaign.notes, _prefill(campaign)
-    kept = {"source": EXAMPLES, "rise": 30.0} | notes.get("expected", {})
-    counted = notes.get("order_outcome", kept).get("outcome") == "orders"
+    now, (mean, spread, source) = campaign.status(), _prefill(campaign)
+    own = now.preferences.expected
+    kept = (vars(own) if own.mean else {"rise": own.rise}) | {"source": own.source or EXAMPLES}
+    counted = now.design.kind == "count" if now.design.kind else own.outcome == "orders"
     outcome = "bought" if spread is None else "orders" if counted else "revenue"
     found = {"outcome": outcome, "mean": _short(mean), "spread": spread and _short(spread), "source": source}
     return found | kept if kept["source"] == source else kept | found
@@ -113,8 +114,8 @@ def _short(value: float) -> float:
 
 
 def _prefill(campaign: Campaign) -> tuple[float, float | None, str]:
-    if campaign.now().results:
+    if campaign.status().results:
         return *campaign.typical_outcome(), "Filled in from the hold-out's results so far. Change it as you like."
-    if RECENCY in campaign.columns() and (recent := campaign.column(RECENCY).le(WINDOW).mean()):
+    if RECENCY in campaign.status().columns() and (recent := campaign.status().column(RECENCY).le(WINDOW).mean()):
         return min(0.999, float(recent)), None, f"Filled in from who ordered in the last {WINDOW} days of your orders."
     return *TYPICAL["bought"], EXAMPLES

@@ -14,8 +14,8 @@ def show(campaign: Campaign, evaluation: Evaluation, share: float) -> None:
     st.subheader("Roll it out", anchor="roll-out")
     if (job := work.ended(campaign, "roll out")) and job.state == "done":
         ui.confirm("The roll-out's lists are ready to download.")
-    now = campaign.now()
-    rollouts = [r for r in now.stored.rounds if r.kind == "rollout"]
+    now = campaign.status()
+    rollouts = [r for r in now.rounds if r.kind == "rollout"]
     for found in reversed(rollouts):
         with st.container(border=True):
             _roll_out(campaign, evaluation, found.number, waiting=found.pending == found.size)

@@ -7,9 +7,9 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from engine import Workspace
 from engine.errors import InputError
-from engine.store import jobs
-from engine.store.workspace import Workspace
+from engine.work import jobs
 from engine.work.supervisor import Limits, Supervisor
 
 COOKIE = "liftplan_visitor"

@@ -15,8 +15,8 @@ from pathlib import Path
 import streamlit as st
 
 from dashboard.serving import address, demo, internals, is_demo, login, oidc, workspace_path
+from engine import Workspace
 from engine.errors import InputError, StorageError
-from engine.store.workspace import Workspace
 from engine.work.faults import log_fault
 from engine.work.supervisor import Supervisor
 

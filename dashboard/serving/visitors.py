@@ -5,7 +5,7 @@ import secrets
 import streamlit as st
 
 from dashboard.serving import demo, login, oidc, workspace_path
-from engine.store.workspace import Workspace
+from engine import Workspace
 
 
 def workspace() -> Workspace:

@@ -10,14 +10,14 @@ from dashboard.panels import example
 from dashboard.panels.files.downloads import round_lists
 from dashboard.widgets import controls, ui, work
 from dashboard.wording.formats import count, percent
-from engine.store.campaigns import Round
+from engine.campaign import Round
 
 st.title("Batch")
 campaign = ui.campaign()
 if example.follow(campaign):
     ui.go("results")
-now = campaign.now()
-rounds = {r.number: r for r in now.stored.rounds if r.kind == "test"}
+now = campaign.status()
+rounds = {r.number: r for r in now.rounds if r.kind == "test"}
 choices = [*rounds, *([now.next_number] if now.next_size and now.results < now.customers else [])]
 if not choices:
     ui.empty("Every customer already has a result, so nobody is left to test.", "results", "See the results")

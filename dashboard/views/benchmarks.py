@@ -12,7 +12,7 @@ from dashboard.wording.formats import count
 from engine.benchmark.catalogue import Catalogue, absent
 from engine.benchmark.presets import PRESETS, QUICK
 from engine.benchmark.runner import Benchmark
-from engine.store import jobs
+from engine.work import jobs
 
 JOB, OWN = "benchmark", "own"
 

@@ -1,5 +1,7 @@
 """The campaign's customers: load, check, refresh and exclude them."""
 
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 
@@ -15,7 +17,7 @@ from engine import intake
 st.title("Data")
 campaign = ui.campaign(needs_audience=False)
 job = work.ended(campaign, "load")
-now = campaign.now()
+now = campaign.status()
 if job and job.state == "done":
     for slot in SLOTS:
         drafts.discard(campaign, slot)
@@ -39,9 +41,9 @@ def spread(feature: dict) -> str:
 
 
 if (summary := intake.stored_summary(campaign)) is None:
-    stamp = f"summary {sorted(now.stored.tables.values())}"
+    stamp = f"summary {now.state.version}"
     summary = work.result(campaign, stamp, "Summing up the customers", "engine.intake:summarise")
-trials = [r for r in now.stored.rounds if r.kind == "past"]
+trials = [r for r in now.rounds if r.kind == "past"]
 st.markdown(
     f"**{count(summary['customers'], 'customer')}** are loaded; **{count(summary['contactable'])}** may be contacted."
 )
@@ -63,8 +65,8 @@ if offer + holdout:
         f"{count(offer + holdout, 'customer')} opted out or bounced after being put in a batch: {count(offer)} with "
         f"the offer and {count(holdout)} held out. They are off every send list, and still count in results."
     )
-if report := campaign.notes.get("import"):
-    show_findings(report, lambda: campaign.table("left_out"))
+if report := now.state.loaded:
+    show_findings(vars(report), partial(intake.left_out_rows, campaign, report.left_out_table or ""))
 
 st.subheader("What the model knows of each customer")
 if summary["features"]:
@@ -81,7 +83,7 @@ for trial in trials:
     past.card(campaign, trial)
 
 with st.expander("Add or refresh files", expanded=any(drafts.kept(campaign, slot) for slot in SLOTS)):
-    if now.stored.rounds:
+    if now.rounds:
         st.caption("New customers join and untested ones are updated. Tested customers stay as they were when chosen.")
     else:
         st.caption("Until someone is tested, a new customer file replaces the list.")

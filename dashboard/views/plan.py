@@ -21,7 +21,7 @@ APPROACHES = {
 
 st.title("Plan")
 campaign = ui.campaign()
-now, settings = campaign.now(), campaign.settings
+now, settings = campaign.status(), campaign.settings
 
 summary = (
     f"Test **{count(settings.budget)}** of your {count(now.customers, 'customer')} "
@@ -71,8 +71,15 @@ with st.expander("Advanced"):
         controls.setting(campaign, st.selectbox, "Strategy", "strategy", **named)
     with right:
         hint = "The part of each round drawn at random. It is what lets the results speak for all your customers."
-        limits = {"min_value": 0.0, "max_value": 1.0, "step": 0.05, "format": "percent"}
-        controls.setting(campaign, st.slider, "Audit share", "audit_share", help=hint, **limits)
+        limits: dict = {"min_value": 0.0, "max_value": 1.0, "step": 0.05, "format": "percent"}
+        controls.bound(
+            st.slider,
+            "Audit share",
+            1.0 if settings.audit_share is None else settings.audit_share,
+            lambda share: campaign.configure(audit_share=share),
+            help=hint,
+            **limits,
+        )
         controls.setting(campaign, st.number_input, "Seed", "seed", min_value=0, help="Fixes every random choice.")
 
 device = "CPU"

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from dashboard.charts import evaluation as charts
-from dashboard.panels import costs, example
+from dashboard.panels import example
 from dashboard.panels.files.uploads import results_upload
 from dashboard.widgets import ui, work
 from dashboard.wording import answers, formats
@@ -19,18 +19,18 @@ ICONS = {
 st.title("Results")
 campaign = ui.campaign()
 example.follow(campaign)
-now = campaign.now()
-if not now.stored.rounds:
+now = campaign.status()
+if not now.rounds:
     ui.empty("Nothing has been sent yet. Commit a batch, send it, and bring its results here.", "batch", "Go to Batch")
 
-pending = sum(r.pending for r in now.stored.rounds)
+pending = sum(r.pending for r in now.rounds)
 if pending:
     st.info(f"Waiting for the results of {formats.count(pending, 'customer')}.")
 example.simulate_button(campaign)
 summary = st.container()
-if any(r.kind != "past" for r in now.stored.rounds):
+if any(r.kind != "past" for r in now.rounds):
     results_upload(campaign)
-if not campaign.now().results:
+if not campaign.status().results:
     st.stop()
 
 evaluation: Evaluation = work.computed(campaign, "Working out the results", "evaluate")
@@ -39,7 +39,7 @@ with summary.container(border=True):
     headline, figures = answers.answer(evaluation)
     st.subheader(headline)
     st.markdown(ui.text(figures))
-    st.markdown(ui.text(costs.other_unit(campaign, noun) or answers.advice(evaluation)))
+    st.markdown(ui.text(answers.advice(evaluation)))
     if not evaluation.incomplete:
         with st.container(horizontal=True):
             if not advice.stop:

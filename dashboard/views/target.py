@@ -17,9 +17,9 @@ from engine.evaluation.result import Evaluation
 st.title("Target")
 campaign = ui.campaign()
 example.follow(campaign)
-now = campaign.now()
+now = campaign.status()
 if not now.results:
-    step = ("results", "Go to Results") if now.stored.rounds else ("batch", "Go to Batch")
+    step = ("results", "Go to Results") if now.rounds else ("batch", "Go to Batch")
     ui.empty("Whom to target is worked out from a test's results, and there are none yet.", *step)
 
 
@@ -48,8 +48,8 @@ def target_list(best: pd.DataFrame, evaluation: Evaluation, share: float) -> Non
 evaluation: Evaluation = work.computed(campaign, "Working out the results", "evaluate")
 best = work.computed(campaign, "Ranking the customers", "best_customers")
 decision, profit, noun = evaluation.decision, evaluation.recommended, answers.noun(evaluation)
-if why := costs.other_unit(campaign, noun):
-    st.info(why)
+if now.design.needs_margin:
+    st.info("Enter your margin, so that the costs can be weighed against it.")
     costs.money_form(campaign, noun)
     st.stop()
 
@@ -99,7 +99,7 @@ if evaluation.effect.known:
     if not evaluation.representative:
         st.caption("These figures are for the tested customers only.")
     with st.expander("Compare with your current rule"):
-        costs.rule_form(campaign, evaluation.sample["row"])
+        costs.rule_form(campaign)
 
 if not now.rolling_out:  # or the list is already out
     target_list(best, evaluation, share)

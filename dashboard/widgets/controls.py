@@ -37,11 +37,6 @@ def bound(widget: Widget, label: str, stored: Any, save: Save, key: str = "", **
         st.error(ui.text(refusal))
 
 
-def into(campaign: Campaign, note: str, field: str, to: Save = lambda value: value) -> Save:
-    """A `save` for one field of one of the campaign's notes."""
-    return lambda value: campaign.keep(**{note: (campaign.notes.get(note) or {}) | {field: to(value)}})
-
-
 def setting(campaign: Campaign, widget: Widget, label: str, name: str, **options: Any) -> None:
     bound(widget, label, getattr(campaign.settings, name), lambda value: campaign.configure(**{name: value}), **options)
 

@@ -9,9 +9,9 @@ import pandas as pd
 import streamlit as st
 
 from dashboard.serving import visitors
+from engine import Workspace
 from engine.campaign import Campaign
 from engine.errors import InputError, StorageError
-from engine.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -39,7 +39,7 @@ def campaign(needs_audience: bool = True) -> Campaign:
     if st.session_state.get("campaign") is None:
         empty("No campaign is open. Create one, or try the example.", "campaigns", "Go to Campaigns")
     current = Campaign(workspace(), st.session_state.campaign, compute=False)
-    if needs_audience and not current.now().has_audience:
+    if needs_audience and not current.status().has_audience:
         empty("This campaign has no customers yet. Upload them first.", "data", "Upload customers")
     return current
 

@@ -8,8 +8,8 @@ import streamlit as st
 from dashboard.widgets import ui
 from engine.campaign import Campaign
 from engine.errors import NotComputed
-from engine.store import jobs
-from engine.store.jobs import Job
+from engine.work import jobs
+from engine.work.jobs import Job
 
 MOMENT = 1.2  # seconds; work that ends sooner is not worth a progress bar
 

@@ -7,10 +7,10 @@ import pandas as pd
 
 from dashboard.wording import formats
 from engine.campaign import Campaign
+from engine.data.eligibility import meets
 from engine.evaluation.decision import Verdict
 from engine.evaluation.result import Evaluation
 from engine.evaluation.rollout import actual
-from engine.evaluation.rule import Rule
 from engine.evaluation.sample import Estimate
 
 TOO_FEW = "too few results"
@@ -124,10 +124,10 @@ def options(campaign: Campaign, evaluation: Evaluation, chosen: float | None = N
         lines.insert(0, (f"Your cut-off: {top(chosen)}", chosen, profit.at(chosen), None))
     if 0 < profit.share < 1:
         lines.insert(0, (f"{best_name(evaluation)}: {top(profit.share)}", profit.share, profit.best, None))
-    rule = Rule(**kept) if (kept := campaign.notes.get("rule")) else None
-    if rule and (rule.values or rule.bound is not None) and rule.column in campaign.columns():
-        marks = rule.marks(campaign.column(rule.column).iloc[evaluation.sample["row"]])
-        lines.append((f"Your rule: {rule}", *evaluation.compare(marks)))
+    now = campaign.status()
+    if (rule := now.design.rule) and all(one.values and one.column in now.columns() for one in rule):
+        marks = meets(rule, now.columns(), now.column, now.customers).take(evaluation.sample["row"], mode="clip")
+        lines.append((f"Your rule: {' and '.join(map(str, rule))}", *evaluation.compare(marks)))
     return pd.DataFrame(
         [
             (
@@ -177,14 +177,15 @@ def history(evaluation: Evaluation) -> pd.DataFrame:
 
 def roll_out(campaign: Campaign, evaluation: Evaluation, number: int) -> tuple[str, pd.DataFrame | None]:
     """How a roll-out is going, and its forecast against actual once there are results."""
-    note, ledger = campaign.notes[f"rollout {number}"], campaign.ledger(number)
+    note, ledger = campaign.status().round(number, "rollout").forecast, campaign.ledger(number)
+    assert note and note.share
     sent, pending = int(ledger["treated"].sum()), int(ledger["outcome"].isna().sum())
-    text = f"{top(note['share']).capitalize()}: {sent:,} get the offer and {len(ledger) - sent:,} are held out."
+    text = f"{top(note.share).capitalize()}: {sent:,} get the offer and {len(ledger) - sent:,} are held out."
     effect, each = actual(ledger, evaluation.money)
     if not effect.known:
         return f"{text} Forecast against actual appears once both groups have results.", None
-    forecast = Estimate(**note["forecast"])
-    earned = evaluation.recommended.at(note["share"]) * (1 / (note["share"] * max(1, evaluation.customers)))
+    forecast = Estimate(*note.effect or ())
+    earned = evaluation.recommended.at(note.share) * (1 / (note.share * max(1, evaluation.customers)))
     if gap := effect.differs(forecast):
         text += f" It did {'better' if gap > 0 else 'worse'} than forecast, by more than chance."
     elif forecast.known:

@@ -18,7 +18,7 @@ KINDS = {"test": "Test round {}", "past": "Past campaign", "rollout": "Roll-out 
 
 
 def render(campaign: Campaign) -> str:
-    evaluation, rounds = campaign.evaluate(), campaign.now().stored.rounds
+    evaluation, rounds = campaign.evaluate(), campaign.status().rounds
     noun, names = answers.noun(evaluation), (answers.profit_name(evaluation), answers.best_name(evaluation))
     template = Template(Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True, trim_blocks=True)
     return template.render(
@@ -59,13 +59,12 @@ def _costs(evaluation: Evaluation) -> str:
 
 def _design(campaign: Campaign, evaluation: Evaluation) -> str:
     settings = campaign.settings
-    text = (
-        f"The audience is {formats.count(campaign.now().customers, 'customer')}, with {evaluation.results:,} results."
-    )
-    if any(r.kind == "test" for r in campaign.now().stored.rounds):
+    now = campaign.status()
+    text = f"The audience is {formats.count(now.customers, 'customer')}, with {evaluation.results:,} results."
+    if now.tests:
         text += (
             f" The plan is {formats.count(settings.budget, 'customer')} in {formats.count(settings.rounds, 'round')}."
-            f" In each round {formats.percent(settings.audit_share)} are an audit sample drawn at random, and the rest"
-            f" are chosen by the method “{STRATEGIES[settings.strategy].label}”. Who got the offer was always random."
+            f" Customers are chosen by the method “{STRATEGIES[settings.strategy].label}”."
+            " Who got the offer was always random."
         )
     return f"{text} The model is “{MODELS[settings.model].label}”, with seed {settings.seed}."

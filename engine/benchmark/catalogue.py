@@ -125,7 +125,7 @@ class Catalogue:
     @cached_property
     def sources(self) -> dict[str, Source]:
         return DATASETS | {
-            name: Source("", f"Your campaign: {now.stored.name}", customers=now.results)
+            name: Source("", f"Your campaign: {now.name}", customers=now.results)
             for name, now in self.experiments.items()
         }
 

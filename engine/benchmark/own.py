@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from engine.benchmark.dataset import Dataset
-from engine.campaign.pipeline import Pipeline
+from engine.campaign.answers import Answers
 from engine.campaign.snapshot import Snapshot
+from engine.campaign.trials import label_inputs
 from engine.data.audience import Audience
 from engine.store import campaigns
 from engine.store.workspace import Workspace
@@ -20,11 +21,12 @@ def experiments(workspace: Workspace) -> dict[str, Snapshot]:
 
 
 def fingerprint(now: Snapshot) -> list[object]:
-    return [now.stored.id, Pipeline(now).label_inputs]
+    return [now.id, label_inputs(now)]
 
 
 def experiment(now: Snapshot) -> Dataset:
     """The tested customers whose outcome is known. Arms were drawn at random, whoever chose the customers."""
-    everyone, labels = Pipeline(now).fair_audience, now.labels
+    answers = Answers(now)
+    everyone, labels = answers.fair_audience, answers.trial.labels[~answers.trial.labels.earlier]
     audience = Audience.from_arrays(everyone.features.iloc[labels.rows], everyone.graph[labels.rows])
     return replace(Dataset.trial(audience, labels.treated, labels.outcome, labels.probability), round=labels.round)

@@ -118,7 +118,7 @@ class Benchmark:
     def _keep(self, results: Results) -> None:
         first = next(iter(results))
         campaign = self.catalogue.experiments.get(first.data)
-        owner = campaign.stored.id if campaign else None
+        owner = campaign.id if campaign else None
         timed = {cell: result for cell, result in results.items() if "seconds" in result}
         with self.workspace.write():
             for cell, result in results.items():

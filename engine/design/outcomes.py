@@ -34,6 +34,15 @@ class Outcome:
             raise InputError(f"The window for results is 1 to {LONGEST_WINDOW} days, not {self.window!r}.")
         object.__setattr__(self, "window", int(self.window))
 
+    def __str__(self) -> str:
+        parts = [
+            self.kind,
+            f"{self.window} days",
+            self.better and f"{self.better} is better",
+            self.cost and f"cost {self.cost:g}",
+        ]
+        return f"'{self.name}' ({', '.join(str(part) for part in parts if part)})"
+
     @property
     def sign(self) -> int:
         """What turns a rise in the outcome into a gain."""

@@ -6,24 +6,23 @@ from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
 from typing import Any
 
-from engine.acquisition import mismatch
-from engine.acquisition.base import Weights
-from engine.acquisition.rounds import AUDIT_SHARE
 from engine.design.checks import check_share
 from engine.errors import InputError
 
 MAX_ROUNDS = 100
+Weights = tuple[float, float, float]
 
 
 @dataclass(frozen=True)
 class Settings:
-    budget: int = 2000  # customers tested: both arms, the audit sample included
+    budget: int = 2000  # customers tested, in all arms; or offers sent, where everyone else is the hold-out
     rounds: int = 4
     seed: int = 0
     model: str = "bayes"
     strategy: str = "optimal"
     weights: Weights | None = None  # uncertainty, degree, distance; None for the strategy's own
-    audit_share: float = AUDIT_SHARE
+    audit_share: float | None = None  # None for the strategy's own
+    avoid_overlap: bool = False  # leave out whoever awaits a result in another campaign's paired round
     model_options: dict[str, Any] = field(default_factory=dict)
     strategy_options: dict[str, Any] = field(default_factory=dict)
 
@@ -38,17 +37,11 @@ class Settings:
         changes = {name: _checked(name, value) for name, value in changes.items()}
         if changes.get("model", self.model) != self.model:
             changes = {"model_options": {}} | changes
-            if mismatch(changes["model"], self.strategy):
-                changes = {"strategy": "random"} | changes
         if changes.get("strategy", self.strategy) != self.strategy:
             changes = {"weights": None, "strategy_options": {}} | changes
         new = replace(self, **changes)
-        if reason := mismatch(new.model, new.strategy):
-            raise InputError(reason)
         if new.rounds > MAX_ROUNDS:
             raise InputError(f"A campaign can have at most {MAX_ROUNDS} rounds.")
-        if new.budget < 2 * new.rounds:
-            raise InputError("Each round needs at least two customers. Raise the budget or use fewer rounds.")
         return new
 
 
@@ -59,7 +52,9 @@ def _checked(name: str, value: Any) -> Any:
             raise InputError(f"The {name} must be a whole number, {least} or more.")
         return int(value)
     if name == "audit_share":
-        return check_share(value, "The audit share")
+        return None if value is None else check_share(value, "The audit share")
+    if name == "avoid_overlap":
+        return bool(value)
     if name == "weights" and value is not None:
         weights = list(value) if hasattr(value, "__iter__") else []
         if len(weights) != 3 or not all(isinstance(w, Real) and 0 <= float(w) < math.inf for w in weights):

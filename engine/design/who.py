@@ -16,9 +16,10 @@ WORDS = {
     "<=": "is at most",
     ">": "is over",
     "<": "is under",
-    "in": "is one of",
-    "not in": "is none of",
+    "in": "is",
+    "not in": "is not",
 }
+DATE_WORDS = {">=": "is on or after", "<=": "is on or before", ">": "is after", "<": "is before"}
 ORDERED, LISTS = (">=", "<=", ">", "<"), ("in", "not in")
 TYPED = re.compile(r"(.+?)(\s*[=!<>]=\s*|\s*[=<>]\s*)(.*)|(.+?)\s+(not in|in)\s+([^=<>]*)")
 Value = str | float
@@ -37,7 +38,8 @@ class Condition(NamedTuple):
 
     def __str__(self) -> str:
         shown = [value or "blank" if isinstance(value, str) else f"{value:.12g}" for value in self.values]
-        return f"{self.column} {WORDS[self.operator]} {', '.join(shown)}"
+        words = WORDS | DATE_WORDS if re.match(r"\d{4}-\d\d-\d\d", str(self.value)) else WORDS
+        return f"{self.column} {words[self.operator]} {' or '.join(shown)}"
 
 
 def conditions(given: Iterable[Any] | str | None) -> tuple[Condition, ...]:

@@ -45,7 +45,11 @@ def assess(
     left = int((~audience.contactable[labels.rows]).sum())  # tested and since opted out: the weights count them too
     measured, weight, representative = _measurable(labels, weight, len(everyone) + left)
     population = (
-        everyone if representative and len(everyone) else labels.rows[measured] if len(measured) else labels.rows
+        everyone
+        if len(everyone) and (representative or labels.rows.max() >= len(scores.uplift))
+        else labels.rows[measured]
+        if len(measured)
+        else labels.rows
     )
     refit = Refitter(labels, fit, np.sort(rng.choice(population, min(PANEL, len(population)), replace=False)))
 

@@ -19,4 +19,6 @@ class Trial:
     population: np.ndarray  # for each of today's customers: eligible, and may be contacted
     labels: Labels  # of the main outcome, as recorded, from the rounds that count
     weight: np.ndarray  # how many of the population each label stands for; zero for one that only teaches
+    representative: bool = True  # whether the weighted labels speak for the population, or only for themselves
+    provisional: bool = False  # no round counts yet, and these are the results so far: they support no verdict
     others: dict[str, np.ndarray] = field(default_factory=dict)  # further outcomes of those labels; NaN if unknown

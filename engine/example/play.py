@@ -6,9 +6,9 @@ import pandas as pd
 from engine import progress
 from engine.benchmark.presets import PRESETS, QUICK
 from engine.benchmark.runner import Benchmark
-from engine.campaign import Campaign
+from engine.campaign import Campaign, snapshot_of
 from engine.example import CUSTOMERS, generate_shop
-from engine.store import campaigns
+from engine.store.state import Example, Expectation
 from engine.store.workspace import Workspace
 
 NAME = "Example shop"
@@ -16,20 +16,22 @@ COSTS = {"margin": 20.0, "contact_cost": 0.5, "voucher": 4.0}
 
 
 def create_example(workspace: Workspace, name: str = NAME) -> Campaign:
-    taken = campaigns.names(workspace)
+    taken = Campaign.all(workspace)
     name = next(free for free in (name, *(f"{name} {n}" for n in range(2, len(taken) + 3))) if free not in taken)
     shop = {"customers": CUSTOMERS, "seed": 0}
     audience = generate_shop(**shop).audience
     with workspace.write():
         campaign = Campaign.create(workspace, name, audience, budget=3000, rounds=3)
-        campaign.keep(example=shop, expected={"mean": 0.17, "spread": None, "rise": 60.0})
-        campaign.set_money(**COSTS)
+        campaign.prefer(expected=Expectation(mean=0.17, rise=60.0))
+        with snapshot_of(campaign).locked() as now:
+            now.save(None, example=Example(**shop))
+        campaign.set_money(None, **COSTS)
     return campaign
 
 
 def simulate_results(campaign: Campaign) -> None:
     """Record what everyone who is pending would do. The example has no other source of results."""
-    shop = generate_shop(**campaign.notes["example"])
+    shop = generate_shop(**vars(campaign.status().state.example))
     ledger = campaign.ledger()
     for number, pending in ledger[ledger["outcome"].isna()].groupby("round"):
         rows = pd.Index(shop.customers["customer_id"]).get_indexer(pending["customer_id"])
@@ -39,7 +41,7 @@ def simulate_results(campaign: Campaign) -> None:
 
 def play_remaining_rounds(campaign: Campaign) -> None:
     simulate_results(campaign)
-    rounds = campaign.now().rounds_left
+    rounds = campaign.status().rounds_left
     for done in range(rounds):
         with progress.stage(done / (rounds + 1), (done + 1) / (rounds + 1), f"Round {done + 1} of {rounds}"):
             campaign.commit()

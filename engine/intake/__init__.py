@@ -8,17 +8,20 @@ from engine.intake.files import File, inspect
 from engine.intake.loading import load
 from engine.intake.order_results import record_orders
 from engine.intake.result_files import record
+from engine.intake.staging import left_out_rows, stage, staged
 from engine.intake.summaries import stored_summary, summarise
-from engine.intake.uploads import can_undo, undo
+from engine.intake.uploads import undo
 
 __all__ = [
     "File",
-    "can_undo",
     "exclude",
     "inspect",
+    "left_out_rows",
     "load",
     "record",
     "record_orders",
+    "stage",
+    "staged",
     "stored_summary",
     "summarise",
     "undo",

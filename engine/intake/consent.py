@@ -41,7 +41,7 @@ def exclude(campaign: Campaign, file: Source) -> dict[str, Any]:
         lists += [(others, where)] if found else []
     with campaign.workspace.write():
         matched = sum(campaign.exclude(*entries) for entries in lists)
-        campaign.keep(mappings=remember(campaign, table))
+        remember(campaign, table)
     summary, count = summarise(campaign), sum(len(entries) for entries, _ in lists)
     return {"listed": count, "matched": matched} | {key: summary[key] for key in ("contactable", "opted_out")}
 

@@ -10,12 +10,13 @@ from typing import Any
 import pandas as pd
 
 from engine import progress
-from engine.campaign import Campaign
+from engine.campaign import Campaign, snapshot_of
 from engine.data.consent import guess_yes
 from engine.data.findings import Findings
 from engine.data.roles import ROLES, SHARED, guess_arms, guess_roles
 from engine.errors import InputError
-from engine.store import campaigns
+from engine.intake.staging import staged
+from engine.store.state import Choices
 from engine.tables.cells import Question, as_text, file_name, pick, sample, words
 from engine.tables.dates import own_timezone, parse_dates
 from engine.tables.numbers import parse_numbers
@@ -48,7 +49,7 @@ class File:
     day_first: bool | None = None
     decimal: str | None = None
     timezone: str | None = None  # of times and send dates that name none
-    upload: str | None = None  # instead of a path: a token from `Campaign.stage`
+    upload: str | None = None  # instead of a path: a token from `intake.stage`
     name: str | None = None
 
 
@@ -94,7 +95,7 @@ class Table:
 
 def open_table(campaign: Campaign, source: Source, purpose: str, findings: Findings) -> Table:
     file = _as_file(source)
-    path = campaign.staged(file.upload) if file.upload else Path(file.path or "")
+    path = staged(campaign, file.upload) if file.upload else Path(file.path or "")
     frame = read_rows(path, file.sheet, name=file.name, day_first=file.day_first, decimal=file.decimal)
     if footer := frame.attrs.pop("footer", None):
         findings.notes.append(f"{file_name(frame)}: the closing rows from '{footer}' on are not data.")
@@ -111,16 +112,17 @@ def open_table(campaign: Campaign, source: Source, purpose: str, findings: Findi
             f"'{wrong.pop()}' is not a role in this kind of file. Choose from: {', '.join(ROLES[purpose])}."
         )
     if len(roles) < frame.shape[1]:
-        known = purpose in ("orders", "results", "exclusions") and campaign.now().has_audience
+        known = purpose in ("orders", "results", "exclusions") and snapshot_of(campaign).has_audience
         roles = _overlay(frame, guess_roles(frame, purpose, campaign.audience if known else None), roles)
     if any(remembered.values()) and not file.roles:
         findings.notes.append(f"{file_name(frame)} is read with the choices made for the last file with these columns.")
     return Table(frame, replace(replace(file, **stated), roles={name: roles[name] for name in frame}), shape, stated)
 
 
-def remember(campaign: Campaign, *tables: Table) -> dict[str, Any]:
-    """The campaign's `mappings` note, with the choices made for these files."""
-    return campaign.notes.get("mappings", {}) | {table.shape: table.stated for table in tables}
+def remember(campaign: Campaign, *tables: Table) -> None:
+    """Keep the choices made for these files, for the next with the same columns."""
+    with snapshot_of(campaign).locked() as now:
+        now.save(None, mappings=now.state.mappings | {table.shape: Choices(**table.stated) for table in tables})
 
 
 def inspect(campaign: Campaign, file: Source, purpose: str) -> dict[str, Any]:
@@ -154,7 +156,7 @@ def inspect(campaign: Campaign, file: Source, purpose: str) -> dict[str, Any]:
 
 
 def _as_file(source: Source) -> File:
-    """A dict comes from a page, or from an imported campaign's notes, so it must never name a path on the server."""
+    """A dict comes from a page, or from an imported campaign's drafts, so it must never name a path on the server."""
     if not isinstance(source, dict):
         return source if isinstance(source, File) else File(source)
     if not source.get("upload") or not set(source) <= {*REMEMBERED, "upload", "name", "sheet"}:
@@ -184,9 +186,9 @@ def _question(parse: Callable[[pd.Series], object], column: pd.Series) -> Questi
 
 def _recall(campaign: Campaign, shape: str) -> dict[str, Any]:
     """From this campaign, or else from the newest one in the workspace that has seen a file with these columns."""
-    for number in (campaign.id, *campaigns.names(campaign.workspace).values()):
-        if found := Campaign(campaign.workspace, number).notes.get("mappings", {}).get(shape):
-            return found
+    for other in (campaign, *Campaign.all(campaign.workspace).values()):
+        if found := other.status().state.mappings.get(shape):
+            return {key: value for key, value in asdict(found).items() if value is not None}
     return {}
 
 

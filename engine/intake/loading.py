@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from engine import progress
-from engine.campaign import Campaign
+from engine.campaign import Campaign, snapshot_of
 from engine.campaign.snapshot import excluded
 from engine.data.audience import Audience
 from engine.data.findings import Findings
@@ -18,11 +18,14 @@ from engine.data.matching import match_file
 from engine.data.orders import Orders, orders_of, read_orders
 from engine.data.outcomes import once_each
 from engine.data.windows import covered, outcomes_in, with_history
+from engine.design.outcomes import WINDOW
 from engine.errors import InputError
 from engine.intake import audiences
 from engine.intake.files import Source, Table, open_table, remember
-from engine.intake.order_results import WINDOW, export_period, outcome_window
+from engine.intake.order_results import export_period, outcome_window
 from engine.intake.summaries import summarise
+from engine.store.files import save_table
+from engine.store.state import Loaded
 from engine.tables.cells import Question
 from engine.tables.dates import NAT, local, moment
 
@@ -63,21 +66,21 @@ def load(
     sources = {purpose: s for purpose, s in zip(STEPS, (customers, past, orders), strict=True) if s is not None}
     if not sources:
         raise InputError("Give a customer file, an order file or a past campaign.")
-    findings, tables, earlier = Findings(), {}, campaign.notes.get("import", {})
+    findings, tables, earlier = Findings(), {}, snapshot_of(campaign).state.loaded
     for step, (purpose, source) in enumerate(sources.items()):
         with progress.stage(step / 10, (step + 1) / 10, STEPS[purpose]):
             tables[purpose] = open_table(campaign, source, purpose, findings)
-    mappings = remember(campaign, *tables.values())
+    opened = list(tables.values())
     with progress.stage(0.3, 0.6, "Adding up the orders"):
         history = _history(tables.pop("orders"), start, findings) if "orders" in tables else None
-    from_orders = customers is None and earlier.get("from_orders", not campaign.now().has_audience)
+    from_orders = customers is None and (earlier.from_orders if earlier else not snapshot_of(campaign).has_audience)
     with progress.stage(0.6, 0.75, "Sorting out the customers"):
         audience, trial = _customers(campaign, tables, history, from_orders, trust_totals, findings)
         arms = None if trial is None else audiences.read_arms(*trial, findings)
 
-    merging = bool(campaign.now().stored.rounds)  # until someone is tested, the new audience replaces the old
-    until = earlier.get("orders_until") if merging or RECENCY in audience.features else None
-    days = earlier.get("orders_days", 0) if until else 0
+    merging = bool(snapshot_of(campaign).rounds)  # until someone is tested, the new audience replaces the old
+    until = earlier.orders_until if earlier and (merging or RECENCY in audience.features) else None
+    days = earlier.orders_days if earlier and until else 0
     if history is not None:
         days = _days(history, days if merging else 0)
         progress.report(0.75, "Matching orders to customers")
@@ -96,10 +99,10 @@ def load(
     known = None if trial is None or arms is None else _past_results(audience, trial.table, arms)
 
     if not merging:
-        excluded(audience, campaign.table("exclusions"))  # refuses a new list that the opt-outs cannot be found in
+        excluded(audience, snapshot_of(campaign).exclusions)  # refuses a new list that the opt-outs cannot be found in
 
     progress.report(0.9, "Saving")
-    report = {
+    report: dict[str, Any] = {
         "orders_until": until,
         "orders_days": days,
         "from_orders": from_orders and set(audience.features) <= DERIVED,
@@ -112,7 +115,9 @@ def load(
         elif known is not None:
             campaign.add_past_experiment(known, representative or len(known) == len(audience), past_date)
         report |= findings.report()
-        campaign.keep(**{"import": report}, mappings=mappings, left_out=findings.left_out())
+        remember(campaign, *opened)
+        with snapshot_of(campaign).locked() as now:
+            now.save(None, loaded=Loaded(**report, left_out_table=save_table(now.folder, findings.left_out())))
     return summarise(campaign) | report
 
 
@@ -148,16 +153,16 @@ def _customers(
     trust_totals: bool,
     findings: Findings,
 ) -> tuple[Audience, Trial | None]:
-    now, table, past = campaign.now(), tables.get("customers"), tables.get("past")
+    now, table, past = snapshot_of(campaign), tables.get("customers"), tables.get("past")
     described = set() if past is None else past.features
     if table is None and not now.has_audience and past is not None and (described or history is None):
         table, past = past, None
     if table is not None:
-        if table.column("id") is None and now.stored.rounds:
+        if table.column("id") is None and now.rounds:
             raise InputError(f"{table.name} has no id column, so its rows cannot be matched to earlier customers.")
         by_email = history is not None and holds_emails(history.orders.customers)
         audience, kept = audiences.read_customers(table, findings, by_email)
-        if history is None and now.has_audience and not now.stored.rounds and table.column("id") is not None:
+        if history is None and now.has_audience and not now.rounds and table.column("id") is not None:
             audience = audiences.with_earlier_history(audience, now.audience)
         if table.column("arm") is not None:
             if past is not None:

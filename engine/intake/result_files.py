@@ -1,20 +1,22 @@
 """Outcomes from a results file, with a preview of what it changes."""
 
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from engine.campaign import Campaign
+from engine.campaign import Campaign, recording, snapshot_of
 from engine.campaign.recording import Changes
+from engine.campaign.snapshot import Snapshot
 from engine.data.findings import Findings
 from engine.data.matching import match_file
 from engine.data.one_arm import looks_like_attribution, refuse_if_one_arm
 from engine.data.outcomes import once_each
+from engine.design.checks import MAX_NAME
 from engine.errors import InputError
 from engine.intake.files import Source, open_table, remember
-from engine.store.campaigns import Round
+from engine.intake.staging import stage
+from engine.store.state import Round
 from engine.tables.numbers import require_numbers
 
 SHOWN = 200
@@ -28,12 +30,12 @@ def record(
     Those who are absent stay pending. With `absent_is_zero`, the file lists every buyer of `round` (by default the
     latest), and the round's other pending customers bought nothing.
     """
-    findings, now = Findings(), campaign.now()
+    findings, now = Findings(), snapshot_of(campaign)
     sends = sent_rounds(campaign, now.round(round, "test", "rollout").number if absent_is_zero else round)
     table = open_table(campaign, file, "results", findings)
     ids = table.need("id")
     rows = match_file(now.audience, ids, table.file.match_on, findings)
-    ledger = now.read_rounds(sends)
+    ledger = assigned(now, sends)
     tested = np.isin(rows, ledger.row)
     listed_only = absent_is_zero and table.column("outcome") is None
     outcome = np.ones(len(ids)) if listed_only else require_numbers(table.need("outcome").where(tested))
@@ -54,19 +56,28 @@ def record(
             "Everyone in this file bought. If it lists all buyers, say so, and the rest count as zero."
         )
     frame = pd.DataFrame({"customer_id": now.audience.ids[results.row], "outcome": results.outcome.to_numpy()})
-    with nullcontext() if preview else campaign.workspace.write():
-        changes = (campaign.preview if preview else campaign.record)(
-            frame, sends[0].number if len(sends) == 1 else None
-        )
-        if not preview:
-            campaign.keep(mappings=remember(campaign, table))
+    name = "bought" if listed_only else " ".join(str(table.need("outcome").name).split())[:MAX_NAME]
+    values = recording.read(now, frame, sends[0].number if len(sends) == 1 else None, False, name)
+    if preview:
+        return report(campaign, [recording.compare(now, values, name)], sends, findings)
+    with campaign.workspace.write():
+        changes = recording.record(now, values, name, table.name)
+        remember(campaign, table)
     return report(campaign, [changes], sends, findings)
 
 
+def assigned(now: Snapshot, rounds: list[Round]) -> pd.DataFrame:
+    """These rounds' rows, with their main outcome."""
+    parts = [
+        now.arms(r)[["row", "treated", "probability"]].assign(round=r.number, outcome=now.values(r)) for r in rounds
+    ]
+    return pd.concat(parts, ignore_index=True)
+
+
 def sent_rounds(campaign: Campaign, number: int | None) -> list[Round]:
-    now = campaign.now()
+    now = snapshot_of(campaign)
     chosen = now.round(number, "test", "rollout")
-    return [r for r in now.stored.rounds if r.kind != "past"] if number is None else [chosen]
+    return [r for r in now.rounds if r.kind != "past"] if number is None else [chosen]
 
 
 def report(campaign: Campaign, changes: list[Changes], sends: list[Round], findings: Findings) -> dict[str, Any]:
@@ -81,5 +92,5 @@ def report(campaign: Campaign, changes: list[Changes], sends: list[Round], findi
         "pending": sum(send.pending for send in sends) - new,
         "changes": shown.astype(object).where(shown.notna(), None).to_dict("records"),
         **findings.report(),
-        "left_out_file": campaign.stage(left_out.to_parquet()) if len(left_out) else None,
+        "left_out_file": stage(campaign, left_out.to_parquet()) if len(left_out) else None,
     }

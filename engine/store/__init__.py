@@ -1,1 +1,1 @@
-"""The workspace on disk: campaigns, ledger, result cache and jobs."""
+"""The workspace on disk: campaigns, their ledgers and the result cache. It imports no method."""

@@ -2,62 +2,79 @@
 
 import io
 import shutil
-from dataclasses import asdict
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pyarrow.parquet as pq
 
-from engine.design.settings import Settings
 from engine.errors import InputError, StorageError
-from engine.store import campaigns, ledger
+from engine.store import campaigns, format_1
 from engine.store.database import format_of
-from engine.store.files import find_file, save_file
+from engine.store.files import load_bytes, save_file
 from engine.store.packing import pack, unpack
 from engine.store.schema import migrations
+from engine.store.state import State
 from engine.store.workspace import Workspace
 
 FORMAT = format_of(migrations)
-HISTORY = ("id", "time", "who", "what", "undo")
+HISTORY = ("id", "time", "who", "what")
 MAX_CELLS = 5e9  # in any one table
+DAMAGED = "This is not a campaign exported by Liftplan, or it is damaged. Export it again."
 
 
 def export(workspace: Workspace, campaign: int) -> bytes:
     with workspace.read() as db:
         stored = campaigns.load(workspace, campaign)
-        rounds = [asdict(r) | {"rows": ledger.read(workspace, campaign, [r.number])} for r in stored.rounds]
         history = list(db["history"].rows_where("campaign = ?", [campaign], "id", ", ".join(HISTORY)))
-    tables = {name: find_file(stored.folder, file).read_bytes() for name, file in stored.tables.items()}
-    parts = {"name": stored.name, "settings": asdict(stored.settings), "notes": stored.notes}
-    return pack({"liftplan": FORMAT, **parts, "tables": tables, "rounds": rounds, "history": history})
+    tables = {name: load_bytes(stored.folder, name) for name in sorted(campaigns.tables(stored.state))}
+    parts = {"name": stored.name, "state": campaigns.as_json(stored.state), "tables": tables, "history": history}
+    return pack({"liftplan": FORMAT, **parts})
 
 
-def restore(workspace: Workspace, data: bytes, name: str | None) -> int:
+def restore(workspace: Workspace, data: bytes, name: str | None, checked: Callable[[State], State]) -> int:
+    """`checked` refuses or amends a state that came from elsewhere."""
     folder = campaigns.new_folder(workspace)
     try:
         saved = unpack(data)
         if saved["liftplan"] > FORMAT:
             raise InputError("This campaign was exported by a newer Liftplan. Upgrade Liftplan to import it.")
         name = campaigns.free_name(workspace, name or saved["name"])
-        tables = {key: save_file(folder, _table_writer(table), ".parquet") for key, table in saved["tables"].items()}
+        state = checked(_state(folder, saved))
         with workspace.write() as db:
-            settings = Settings().changed(**saved["settings"])
-            campaign = campaigns.insert(workspace, name, folder, settings, tables, dict(saved["notes"]))
-            for r in saved["rounds"]:
-                parts = ("number", "kind", "rows", "audience", "representative", "sent", "committed")
-                ledger.add_round(workspace, campaign, *(r[part] for part in parts))
+            campaign = campaigns.insert(workspace, name, folder, replace(state, version=len(saved["history"]) + 1))
             entries = [[campaign, *(entry[part] for part in HISTORY)] for entry in saved["history"]]
-            db.conn.executemany("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?)", entries)
+            db.conn.executemany("INSERT INTO history VALUES (?, ?, ?, ?, ?)", entries)
             campaigns.log(workspace, campaign, "Imported the campaign from a file")
         return campaign
     except Exception as error:  # damage shows as almost any error, from the zip, Parquet or SQLite
         shutil.rmtree(folder, ignore_errors=True)
         if isinstance(error, InputError | StorageError | MemoryError):
             raise
-        raise InputError("This is not a campaign exported by Liftplan, or it is damaged. Export it again.") from error
+        raise InputError(DAMAGED) from error
 
 
-def _table_writer(table: bytes) -> Any:
-    layout = pq.read_metadata(io.BytesIO(table))
-    if layout.num_rows * layout.num_columns > MAX_CELLS:
-        raise InputError("This campaign is larger than Liftplan's limits.")
-    return lambda file: file.write(table)
+def _state(folder: Path, saved: dict[str, Any]) -> State:
+    files = {key: _save(folder, key, table) for key, table in saved["tables"].items()}
+    text = (
+        campaigns.as_json(format_1.upgrade(folder, saved | {"tables": files}))
+        if saved["liftplan"] == 1
+        else saved["state"]
+    )
+    try:
+        state = campaigns.from_json(text)
+    except StorageError as error:
+        raise InputError(DAMAGED) from error
+    if not all((folder / name).is_file() for name in campaigns.tables(state)):  # a changed table has another name
+        raise InputError(DAMAGED)
+    return state
+
+
+def _save(folder: Path, key: str, table: bytes) -> str:
+    suffix = ".described" if key.endswith(".described") else ".parquet"
+    if suffix == ".parquet":
+        layout = pq.read_metadata(io.BytesIO(table))
+        if layout.num_rows * layout.num_columns > MAX_CELLS:
+            raise InputError("This campaign is larger than Liftplan's limits.")
+    return save_file(folder, lambda file: file.write(table), suffix)

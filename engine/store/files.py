@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from engine.errors import InputError, StorageError
 from engine.store.database import storage_errors
 
+DAMAGED = "One of this campaign's files is missing or damaged. Restore it from a backup."
 GRACE = 24 * 3600  # seconds; a younger file may be an upload or belong to a write still under way
 
 
@@ -53,7 +54,18 @@ def load_table(folder: Path, name: str, columns: list[str] | None = None) -> pd.
     try:
         return pd.read_parquet(find_file(folder, name), columns=columns, page_checksum_verification=True)
     except (OSError, ValueError) as error:
-        raise StorageError("One of this campaign's files is missing or damaged. Restore it from a backup.") from error
+        raise StorageError(DAMAGED) from error
+
+
+def load_bytes(folder: Path, name: str) -> bytes:
+    """A whole file, checked against the hash that names it."""
+    try:
+        data = find_file(folder, name).read_bytes()
+    except (OSError, ValueError) as error:
+        raise StorageError(DAMAGED) from error
+    if not name.startswith(hashlib.sha256(data).hexdigest()[:32]):
+        raise StorageError(DAMAGED)
+    return data
 
 
 def count_rows(folder: Path, name: str) -> int:

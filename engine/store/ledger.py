@@ -1,118 +1,77 @@
-"""The ledger: who was in which round and arm, with what probability, and what they did."""
+"""A round's tables: who was in which arm with what chance, as they then were, and what they did."""
 
-from collections.abc import Iterable
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from engine.errors import InputError
-from engine.store import campaigns
-from engine.store.packing import digest, pack, unpack
-from engine.store.workspace import Workspace
+from engine.data.descriptions import Described
+from engine.store.files import load_bytes, load_table, save_file, save_table
+from engine.store.packing import pack, unpack
+from engine.store.state import Measured
 
-COLUMNS = {
-    "round": int,
-    "row": int,
-    "customer_id": str,
-    "treated": bool,
-    "probability": float,
+ARMS = {
+    "row": np.int32,  # in the audience; -1 for a past campaign's customer who is not on the list
+    "position": np.int32,  # among the round's described customers; -1 for one whom the model does not learn from
+    "arm": np.int8,  # 0 for the hold-out, k for the k-th offer
+    "drawn": float,  # the chance of being in the round; NaN in an audit sample, or where a model chose
     "audit": bool,
-    "outcome": float,
-    "forecast": float,  # the model's uplift when the customer was chosen
-    "uncertainty": float,
-    "degree": float,
-    "distance": float,
+    "forecast": np.float32,  # the model's uplift when the customer was chosen
+    "uncertainty": np.float32,
+    "degree": np.float32,
+    "distance": np.float32,
 }
 
 
-def read(workspace: Workspace, campaign: int, rounds: Iterable[int]) -> pd.DataFrame:
-    query = f"SELECT {', '.join(COLUMNS)} FROM ledger WHERE campaign = ? AND round = ? ORDER BY row"
-    with workspace.read() as db:
-        rows = [row for number in rounds for row in db.execute(query, [campaign, number])]
-    return pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
+def chance_columns(offers: int) -> list[str]:
+    """Each offer's chance, for a customer who is in the round."""
+    return [f"p{number}" for number in range(1, offers + 1)]
 
 
-def add_round(
-    workspace: Workspace,
-    campaign: int,
-    number: int,
-    kind: str,
-    rows: pd.DataFrame,
-    audience: int,
-    representative: bool = False,
-    sent: str | None = None,
-    committed: str | None = None,
-) -> None:
-    rows = rows.assign(round=number).reindex(columns=list(COLUMNS)).astype(COLUMNS).sort_values("row")
-    header = [campaign, number, kind, committed or campaigns.now(), sent, representative, audience]
-    with workspace.write() as db:
-        db.execute("INSERT INTO rounds VALUES (?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, NULL, NULL)", header)
-        db.conn.executemany(  # SQLite stores NaN as NULL
-            f"INSERT INTO ledger VALUES ({campaign:d}{', ?' * len(COLUMNS)})",
-            zip(*(rows[name].tolist() for name in COLUMNS), strict=True),
-        )
-        _sum_up(workspace, campaign, number, rows)
+def save_arms(folder: Path, rows: pd.DataFrame, offers: int, with_ids: bool = False) -> str:
+    types = ARMS | dict.fromkeys(chance_columns(offers), float) | ({"customer_id": str} if with_ids else {})
+    return save_table(folder, rows.reindex(columns=list(types)).astype(types))
 
 
-def remove_round(workspace: Workspace, campaign: int, number: int) -> None:
-    with workspace.write() as db:
-        db.execute("DELETE FROM rounds WHERE campaign = ? AND number = ?", [campaign, number])
-        # The round's number may be used again, and an undo must not reach into its successor.
-        for entry, data in undoable(workspace, campaign):
-            before = unpack(data)
-            kept = before[before["round"] != number]
-            db.table("history").update((campaign, entry), {"undo": pack(kept) if len(kept) else None})
+def load_arms(folder: Path, name: str, offers: int) -> pd.DataFrame:
+    """With `treated`, and the `probability` of any offer. An offer that was added later had no chance."""
+    rows, chances = load_table(folder, name), chance_columns(offers)
+    rows = rows.assign(**{column: 0.0 for column in chances if column not in rows})
+    return rows.assign(treated=rows["arm"] > 0, probability=rows[chances].to_numpy().sum(1))
 
 
-def set_sent(workspace: Workspace, campaign: int, number: int, sent: str | None) -> None:
-    with workspace.write() as db:
-        db.table("rounds").update((campaign, number), {"sent": sent})
+def arm_sizes(arm: np.ndarray, offers: int) -> tuple[int, ...]:
+    return tuple(np.bincount(arm, minlength=offers + 1).tolist())
 
 
-def set_representative(workspace: Workspace, campaign: int, number: int, representative: bool) -> None:
-    with workspace.write() as db:
-        db.table("rounds").update((campaign, number), {"representative": representative})
+def save_measured(folder: Path, values: np.ndarray, arm: np.ndarray, offers: int) -> Measured:
+    return Measured(save_values(folder, values.astype(float)), arm_sizes(arm[~np.isnan(values)], offers))
 
 
-def set_outcomes(workspace: Workspace, campaign: int, changes: pd.DataFrame) -> None:
-    """`changes` holds round, row and outcome."""
-    with workspace.write() as db:
-        db.conn.executemany(
-            f"UPDATE ledger SET outcome = ? WHERE campaign = {campaign:d} AND round = ? AND row = ?",
-            zip(*(changes[name].tolist() for name in ("outcome", "round", "row")), strict=True),
-        )
-        for number in changes["round"].unique().tolist():
-            _sum_up(workspace, campaign, number, read(workspace, campaign, [number]))
+def save_values(folder: Path, values: np.ndarray) -> str:
+    return save_table(folder, pd.DataFrame({"value": values}))
 
 
-def can_undo(workspace: Workspace, campaign: int) -> bool:
-    with workspace.read() as db:
-        return db["history"].count_where("campaign = ? AND undo IS NOT NULL", [campaign]) > 0
+def load_values(folder: Path, name: str) -> np.ndarray:
+    return load_table(folder, name)["value"].to_numpy(copy=True)
 
 
-def undo(workspace: Workspace, campaign: int) -> int:
-    """Put back the outcomes that the latest upload replaced, and say how many."""
-    with workspace.write() as db:
-        entries = undoable(workspace, campaign)
-        if not entries:
-            raise InputError("There are no recorded results to undo.")
-        before = unpack(entries[-1][1])
-        set_outcomes(workspace, campaign, before)
-        db.table("history").update((campaign, entries[-1][0]), {"undo": None})
-    return len(before)
-
-
-def undoable(workspace: Workspace, campaign: int) -> list[tuple[int, bytes]]:
-    query = "SELECT id, undo FROM history WHERE campaign = ? AND undo IS NOT NULL ORDER BY id"
-    return workspace.db.execute(query, [campaign]).fetchall()
-
-
-def _sum_up(workspace: Workspace, campaign: int, number: int, rows: pd.DataFrame) -> None:
-    known = rows.dropna(subset="outcome")
-    summary = {
-        "size": len(rows),
-        "treated": int(rows["treated"].sum()),
-        "pending": len(rows) - len(known),
-        "arms_hash": digest(rows[["row", "treated", "probability", "audit"]].to_numpy(float)),
-        "labels_hash": digest(known[["row", "treated", "probability", "outcome"]].to_numpy(float)),
+def save_described(folder: Path, described: Described) -> str:
+    graph = described.graph
+    parts = {
+        "ids": pd.DataFrame({"value": described.ids}),
+        "features": described.features,
+        "products": pd.DataFrame({"value": described.products}),
+        "edges": pd.DataFrame({"value": graph.indices}),
+        "starts": graph.indptr,
     }
-    workspace.db.table("rounds").update((campaign, number), summary)
+    return save_file(folder, lambda file: file.write(pack(parts)), ".described")
+
+
+def load_described(folder: Path, name: str) -> Described:
+    parts = unpack(load_bytes(folder, name))
+    ids, products = (pd.Index(parts[part]["value"], dtype=str).rename(None) for part in ("ids", "products"))
+    edges = parts["edges"]["value"].to_numpy(copy=True)
+    graph = sparse.csr_array((np.ones(len(edges), np.float32), edges, parts["starts"]), (len(ids), len(products)))
+    return Described(ids, parts["features"].reindex(pd.RangeIndex(len(ids))), graph, products)

@@ -1,9 +1,13 @@
 """The workspace's tables. A released migration is never edited: add another below it."""
 
+from pathlib import Path
+
+import msgspec
 from sqlite_utils import Database, Migrations
 
 migrations = Migrations("liftplan")
 queue_migrations = Migrations("jobs")
+CAMPAIGNS = "campaigns"  # the folder of their files
 OWNER = "campaign INTEGER REFERENCES campaigns ON DELETE CASCADE"
 
 
@@ -28,6 +32,25 @@ def first_format(db: Database) -> None:
             {OWNER}, id INTEGER, time TEXT NOT NULL, who TEXT NOT NULL, what TEXT NOT NULL, undo BLOB,
             PRIMARY KEY (campaign, id));
         CREATE TABLE cache (key TEXT PRIMARY KEY, {OWNER}, used REAL NOT NULL, size INTEGER NOT NULL, value BLOB)
+    """
+    for statement in statements.split(";"):
+        db.execute(statement)
+
+
+@migrations()
+def declared_design(db: Database) -> None:
+    """A campaign becomes one typed state, and its ledger moves to files, as a round may now hold everyone."""
+    db.execute("ALTER TABLE campaigns ADD COLUMN state TEXT")
+    home = Path(db.execute("PRAGMA database_list").fetchone()[2]).parent / CAMPAIGNS
+    for campaign in list(db["campaigns"].rows):
+        from engine.store import format_1
+
+        state = format_1.upgrade(home / campaign["folder"], format_1.read(db, campaign))
+        db.execute("UPDATE campaigns SET state = ? WHERE id = ?", [msgspec.json.encode(state).decode(), campaign["id"]])
+    statements = """
+        DROP TABLE ledger; DROP TABLE rounds; DELETE FROM cache WHERE campaign IS NOT NULL;
+        ALTER TABLE history DROP COLUMN undo; ALTER TABLE campaigns DROP COLUMN settings;
+        ALTER TABLE campaigns DROP COLUMN tables; ALTER TABLE campaigns DROP COLUMN notes
     """
     for statement in statements.split(";"):
         db.execute(statement)

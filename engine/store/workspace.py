@@ -7,8 +7,9 @@ from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
 
+from engine.errors import StorageError
 from engine.store.database import Store, storage_errors
-from engine.store.schema import migrations, queue_migrations
+from engine.store.schema import CAMPAIGNS, migrations, queue_migrations
 
 DATABASE = "liftplan.db"
 
@@ -24,7 +25,11 @@ class Workspace(Store):
             if not any(self.path.iterdir()):
                 with suppress(PermissionError):  # a mounted volume may belong to someone else
                     self.path.chmod(0o700)
-        super().__init__(self.path / DATABASE, migrations, durable=True)
+            # SQLite would take an empty file for a new database. Campaigns' files show that it was not one.
+            had_campaigns, file = any((self.path / CAMPAIGNS).glob("*")), self.path / DATABASE
+            if had_campaigns and not (file.exists() and file.stat().st_size):
+                raise StorageError("The workspace's database is missing or damaged. Restore it from a backup.")
+        super().__init__(file, migrations, durable=True)
 
     @cached_property
     def queue(self) -> Store:

@@ -17,8 +17,8 @@ from typing import Any
 import psutil
 
 from engine.errors import StorageError
-from engine.store import jobs
 from engine.store.workspace import Workspace
+from engine.work import jobs
 from engine.work.faults import why_ended
 from engine.work.worker import kill_worker
 

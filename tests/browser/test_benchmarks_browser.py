@@ -4,8 +4,8 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from engine.benchmark.grid import Grid
-from engine.store import jobs
 from engine.store.workspace import Workspace
+from engine.work import jobs
 from tests.support import click, settle, visit
 
 

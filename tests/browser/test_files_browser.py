@@ -61,7 +61,7 @@ def test_hillstrom_from_upload_to_target_list(page, server, public_data, tmp_pat
     click(page, "See what the past campaign shows")
     expect(page.locator(".js-plotly-plot").first).to_be_visible()
     campaign = Campaign.open(server.workspace, "Hillstrom")
-    assert campaign.now().results == (trial.segment[:12_000] != "Mens E-Mail").sum()
+    assert campaign.status().results == (trial.segment[:12_000] != "Mens E-Mail").sum()
     effect = campaign.evaluate().effect
     assert 0 < effect.low < 0.0452 < effect.high
 

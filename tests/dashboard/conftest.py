@@ -4,8 +4,8 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 import dashboard
-from engine.store import jobs
 from engine.store.workspace import Workspace
+from engine.work import jobs
 from engine.work.worker import run
 
 

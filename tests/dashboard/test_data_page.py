@@ -1,4 +1,5 @@
 from engine import Campaign, intake
+from engine.campaign import snapshot_of
 
 CUSTOMERS = b"ref,tier,since,![x](y)\na,1,03/04/2026,1\nb,2,05/06/2026,2\nc,1,05/06/2026,3\nd,2,01/02/2026,4\n"
 
@@ -18,7 +19,7 @@ def test_an_open_question_is_asked_and_a_refusal_changes_nothing(show, tmp_path)
     app.file_uploader[0].upload("list.csv", CUSTOMERS).run()
     assert "may have the day or the month first" in app.warning[0].value
     press(app, "Load the file")
-    assert app.error and not campaign.now().has_audience
+    assert app.error and not campaign.status().has_audience
 
     select(app, "Dates").select(True).run()
     select(app, "Customer id").select("tier").run()
@@ -34,7 +35,7 @@ def test_a_fully_labelled_file_goes_straight_to_results(show, tmp_path):
     rows = "".join(f"{n % 17},{n % 2},{int(n % 3 == 0)}\n" for n in range(200))
     app.file_uploader[0].upload("trial.csv", f"x,treated,outcome\n{rows}".encode()).run()
     press(app, "Load the file")
-    assert app.title[0].value == "Results" and campaign.now().results == 200
+    assert app.title[0].value == "Results" and campaign.status().results == 200
 
 
 def test_a_campaign_made_in_python_is_summed_up_once(show, campaign, monkeypatch):
@@ -50,6 +51,8 @@ def test_the_last_do_not_contact_list_can_be_undone_and_earlier_ones_hold(show, 
     campaign.exclude(["C0001", "C0002", "C0003"])
     app = show("data")
     press(app, "It was the wrong file: undo it")
-    assert list(campaign.now().contactable[:3]) == [False, True, True] and "**1,499** may" in app.markdown[0].value
+    assert (
+        list(snapshot_of(campaign).contactable[:3]) == [False, True, True] and "**1,499** may" in app.markdown[0].value
+    )
     press(app, "It was the wrong file: undo it")
-    assert campaign.now().contactable.all()
+    assert snapshot_of(campaign).contactable.all()

@@ -67,6 +67,7 @@ def test_costs_and_a_rule_change_the_target_page_and_are_kept(tested, show):
     field(app.selectbox, "Column").select(NASTY).run()
     field(app.multiselect, "Is one of").select("plain").run()
     assert re.search(r"Your rule: .* is plain,\"?1,\d+\"?,−\d+", words(app))
+    field(app.number_input, "Margin").set_value(1.0).run()
     field(app.number_input, "Cost per contact").set_value(2.0).run()
     assert "Send to nobody" in words(app) and tested.evaluate().verdict == "send to nobody"
     assert "Your rule" in words(show("target"))
@@ -80,7 +81,7 @@ def test_a_rule_takes_a_date_or_a_number(campaign, respond, show):
     app.date_input[0].set_value(date(2024, 1, 31)).run()
     assert "joined is on or after 2024-01-31" in words(app)
     field(app.selectbox, "Column").select("orders").run()
-    field(app.selectbox, "Is").select(False).run()
+    field(app.selectbox, "Is").select("<=").run()
     field(app.number_input, "Value").set_value(2.0).run()
     assert "orders is at most 2" in words(app)
 
@@ -104,15 +105,12 @@ def test_the_plan_says_when_the_budget_is_too_small(tested, show):
     assert not field(app.selectbox, "Measure").select("revenue").run().exception
 
 
-def test_a_margin_in_another_unit_is_asked_for_again(tested, show):
-    app = show("plan")
-    field(app.selectbox, "Measure").select("revenue").run()
-    field(app.number_input, "Margin, % of revenue").set_value(30.0).run()
-    field(app.number_input, "Discount").set_value(10.0).run()
+def test_costs_without_a_margin_ask_for_one(tested, show):
+    tested.set_money(contact_cost=0.5)
     app = show("target")
-    assert "Enter it again" in words(app) and not app.subheader
+    assert "Enter your margin" in app.info[0].value and not app.subheader
     field(app.number_input, "Margin, per buyer").set_value(20.0).run()
-    assert tested.evaluate().money == Money(margin=20) and "Target this group" in words(app)
+    assert tested.evaluate().money == Money(margin=20, contact_cost=0.5) and "Target this group" in words(app)
 
 
 def test_a_past_campaign_can_be_called_a_random_sample_afterwards(tested, show):

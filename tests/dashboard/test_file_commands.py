@@ -6,6 +6,7 @@ import pytest
 
 from dashboard.cli import main
 from engine import Campaign, InputError
+from engine.campaign import snapshot_of
 
 ROOT = Path(__file__).parents[2]
 FILES, EXAMPLES = ROOT / "tests" / "fixtures" / "files", ROOT / "assets" / "examples"
@@ -36,7 +37,7 @@ def test_a_shop_from_files_to_results(liftplan, tmp_path):
     assert campaign.ledger().outcome.isna().all()
     assert "1 are customers" in liftplan("record", "shop", "--opt-outs", FILES / "mailchimp_unsubscribed.csv")
     liftplan("record", "shop", "--undo-opt-outs")
-    assert campaign.now().contactable.sum() == 6
+    assert snapshot_of(campaign).contactable.sum() == 6
     assert "are for --orders" in liftplan("record", "shop", "--undo", "--sent", "2025-10-01", status=1)
 
 

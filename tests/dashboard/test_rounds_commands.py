@@ -39,12 +39,14 @@ def test_rank_and_report(liftplan, campaign, respond, tmp_path):
     campaign.record(respond(batch))
 
     assert "95% range" in liftplan("report spring --out report.html --margin 20")
-    assert "<html" in (tmp_path / "report.html").read_text() and campaign.notes["money"]["margin"] == 20
+    assert "<html" in (tmp_path / "report.html").read_text() and campaign.status().design.margin == 20
     liftplan("rank spring --share 0.1 --out top.csv")
     assert set(pd.read_csv("top.csv")["customer_id"]) == set(campaign.scores().nlargest(150, "uplift")["customer_id"])
     assert "send to nobody" in liftplan("rank spring --out top.csv --contact-cost 100", status=1)
     liftplan("rank spring --share 0.2 --roll-out 0.1 --out top.csv --holdout held.csv")
-    assert (len(pd.read_csv("top.csv")), len(pd.read_csv("held.csv")), len(campaign.ledger(2))) == (270, 30, 300)
+    best = set(campaign.scores().nlargest(300, "uplift")["customer_id"]) - set(campaign.send_list(1)["customer_id"])
+    sent, held = (set(pd.read_csv(name)["customer_id"]) for name in ("top.csv", "held.csv"))
+    assert sent | held == best == set(campaign.ledger(2)["customer_id"]) and len(held) == round(0.1 * len(best))
 
 
 def test_an_unknown_campaign_is_one_line(liftplan):

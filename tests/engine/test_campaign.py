@@ -3,14 +3,15 @@ import pandas as pd
 import pytest
 
 from engine import Audience, Campaign, InputError
-from engine.campaign import pipeline
+from engine.campaign import answers, snapshot_of
+from engine.campaign.trials import trial_of
 from engine.example import generate_shop
 
 
 @pytest.fixture
 def fits(monkeypatch):
-    calls, fit_model = [], pipeline.fit_model
-    monkeypatch.setattr(pipeline, "fit_model", lambda *arguments: calls.append(arguments) or fit_model(*arguments))
+    calls, fit_model = [], answers.fit_offers
+    monkeypatch.setattr(answers, "fit_offers", lambda *arguments: calls.append(arguments) or fit_model(*arguments))
     return calls
 
 
@@ -32,7 +33,7 @@ def test_a_whole_campaign(campaign, shop, respond):
     ledger, scores = campaign.ledger(), campaign.scores()
 
     assert [len(batch) for batch in batches] == [200] * 3
-    assert list(batches[0]) == ["customer_id", "treated", "probability", "audit", "cluster"]
+    assert list(batches[0]) == ["customer_id", "treated", "probability", "audit", "cluster", "offer"]
     assert list(ledger) == ["customer_id", "round", "treated", "probability", "audit", "outcome"]
     assert ledger["customer_id"].is_unique and len(ledger) == 600
     assert abs(ledger["treated"].sum() - 300) <= 3
@@ -44,14 +45,16 @@ def test_a_whole_campaign(campaign, shop, respond):
         campaign.propose()
 
 
-def test_one_seed_fixes_everything(tmp_path, shop, respond):
-    def ledger(name, seed):
-        campaign = Campaign.create(tmp_path, name, shop.audience, budget=200, rounds=2, seed=seed)
+def test_one_seed_and_name_fix_everything(tmp_path, shop, respond):
+    def ledger(workspace, name, seed):
+        campaign = Campaign.create(tmp_path / workspace, name, shop.audience, budget=200, rounds=2, seed=seed)
         play(campaign, respond), play(campaign, respond)
         return campaign.ledger()
 
-    assert ledger("a", 1).equals(ledger("b", 1))
-    assert not ledger("c", 2).equals(Campaign.open(tmp_path, "a").ledger())
+    first = ledger("one", "a", 1)
+    assert first.equals(ledger("two", "a", 1))
+    for other in (ledger("three", "a", 2), ledger("one", "b", 1)):  # 27 shared customers are expected by chance
+        assert first["customer_id"].isin(other["customer_id"]).sum() < 60
 
 
 def test_reopening_moving_a_weight_or_committing_retrains_nothing(campaign, respond, fits):
@@ -127,7 +130,7 @@ def test_results_in_parts_twice_corrected_and_undone(campaign, respond):
     again = campaign.record(results)
     assert (again.new, again.corrected, again.unchanged) == (150, 0, 50)
     whole = campaign.ledger()
-    fix = results.head(3).assign(outcome=7.5)
+    fix = results.assign(outcome=1 - results["outcome"]).head(3)
     assert campaign.preview(fix).corrected == 3 and campaign.ledger().equals(whole)
     campaign.record(fix)
     campaign.undo()
@@ -151,7 +154,7 @@ def test_a_cancelled_batch_gives_its_budget_back_and_is_not_trained_on(campaign,
     second = campaign.propose()
     campaign.commit()
     campaign.cancel()
-    assert campaign.now().budget_left == 400
+    assert campaign.status().budget_left == 400
     assert campaign.propose().equals(second)
     assert [len(call[2]) for call in fits] == [200]
     with pytest.raises(InputError, match="has been sent"):
@@ -172,20 +175,20 @@ def test_a_list_of_ids_and_a_list_of_e_mails_both_hold(tmp_path):
     customers = pd.DataFrame({"id": list("abcdef"), "email": [f"{name}@example.com" for name in "abcdef"]})
     campaign = Campaign.create(tmp_path, "a", Audience.from_frames(customers, "id"))
     assert campaign.exclude(["a"]) == 1 and campaign.exclude(customers["email"].tail(3)) == 3
-    assert list(campaign.now().contactable) == [False, True, True, False, False, False]
+    assert list(snapshot_of(campaign).contactable) == [False, True, True, False, False, False]
     with pytest.raises(InputError, match="one column"):
         campaign.exclude(customers)
     campaign.exclude(["b@example.com"], "email")
     with pytest.raises(InputError, match="do-not-contact"):
         campaign.set_audience(Audience.from_frames(customers[["id"]], "id"))
-    assert campaign.now().contactable.sum() == 1
+    assert snapshot_of(campaign).contactable.sum() == 1
 
 
-def test_a_past_campaign_uses_no_budget_and_is_not_tested_again(campaign, shop):
+def test_a_past_campaign_uses_up_neither_budget_nor_customers(campaign, shop):
     past = past_of(shop, np.arange(700))
     campaign.add_past_experiment(past)
     batch = campaign.propose()
-    assert len(batch) == 200 and not set(batch["customer_id"]) & set(past["customer_id"])
+    assert len(batch) == 200 and set(batch["customer_id"]) & set(past["customer_id"])
     with pytest.raises(InputError, match="only once"):
         campaign.add_past_experiment(past)
     campaign.cancel(0)
@@ -239,33 +242,35 @@ def test_rounds_after_a_roll_out_do_not_pass_the_rest_off_as_the_audience(tmp_pa
     assert not audited_first or evaluation.effect.low < x.mean() < evaluation.effect.high
 
 
-def test_a_refresh_adds_customers_and_freezes_the_tested(campaign, shop, respond):
+def test_a_refresh_adds_customers_and_keeps_the_features_that_a_round_was_drawn_with(campaign, shop, respond):
     tested = play(campaign, respond)["customer_id"]
     older = shop.customers.assign(orders=shop.customers["orders"] + 100)
     newcomers = older.head(300).assign(customer_id=lambda frame: "N" + frame["customer_id"])
     campaign.set_audience(Audience.from_frames(pd.concat([newcomers, older]), "customer_id"))
-    audience = campaign.audience
-    assert list(audience.features["orders"] < 100) == list(audience.ids.isin(tested))
-    batch = campaign.propose()
-    assert batch.loc[batch["audit"], "customer_id"].str.startswith("N").sum() > 10
+    trial = trial_of(snapshot_of(campaign))
+    assert (campaign.audience.features["orders"] > 100).all()
+    assert list(trial.audience.ids[trial.labels.rows]) == sorted(tested)
+    then = shop.customers.set_index("customer_id").loc[sorted(tested), "orders"]
+    assert list(trial.audience.features["orders"].iloc[trial.labels.rows]) == list(then)
+    assert campaign.propose()["customer_id"].str.startswith("N").sum() > 10
 
 
 def test_a_roll_out_holds_some_out_and_never_takes_the_pending(campaign, respond):
     play(campaign, respond)
     pending = campaign.propose()
     campaign.commit()
-    wanted = campaign.target_list(0.5)["customer_id"]
+    had_the_offer = campaign.send_list(1)["customer_id"]
+    wanted = set(campaign.target_list(0.5)["customer_id"]) - set(had_the_offer)
     number = campaign.roll_out(0.5, holdout=0.2)
     rolled = campaign.ledger(number)
     assert set(rolled["customer_id"]) == set(wanted) and (~rolled["treated"]).sum() == round(0.2 * len(rolled))
     assert np.allclose(rolled["probability"], rolled["treated"].mean())
-    with pytest.raises(InputError, match="awaits its results"):
-        campaign.target_list(0.5)
+    assert campaign.target_list(0.5)["customer_id"].isin(had_the_offer).all()
     assert not set(rolled["customer_id"]) & set(pending["customer_id"])
 
     tested = campaign.ledger(1)
-    campaign.record(rolled[["customer_id"]].assign(outcome=5.0))
-    assert campaign.ledger(1).equals(tested) and (campaign.ledger(number)["outcome"] == 5).all()
+    campaign.record(rolled[["customer_id"]].assign(outcome=1.0))
+    assert campaign.ledger(1).equals(tested) and (campaign.ledger(number)["outcome"] == 1).all()
     in_both = tested[tested["customer_id"].isin(rolled["customer_id"])]
     with pytest.raises(InputError, match="Say which round"):
         campaign.record(in_both[["customer_id", "outcome"]])
@@ -300,11 +305,11 @@ def test_bad_settings_are_refused_and_create_nothing(tmp_path, shop, settings):
 
 def test_money_is_checked_and_logged(campaign):
     campaign.set_money(margin=np.int64(20))
-    for bad in ({"margin": None}, {"margin": "20"}, {"price": 3}):
+    for bad in ({"margin": 0}, {"margin": "20"}, {"price": 3}):
         with pytest.raises(InputError):
             campaign.set_money(**bad)
     campaign.configure(audit_share=0)
-    assert campaign.now().money.margin == 20
+    assert campaign.status().design.margin == 20
     assert list(campaign.history()["what"][:2]) == ["Set audit share to 0.0", "Set margin to 20.0"]
 
 

@@ -1,6 +1,7 @@
 """Download buttons for lists of customers, in the form that the user's sending tool imports."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,14 +9,13 @@ import pandas as pd
 import streamlit as st
 
 from dashboard.widgets import ui
-from dashboard.widgets.controls import Widget, bound, into
+from dashboard.widgets.controls import Widget, bound
 from dashboard.wording.formats import count
+from engine import intake
 from engine.campaign import Campaign
 from engine.data.exports import name_customers, write_list
-from engine.store.audiences import column_parts
 
 FORMATS = {"csv": "CSV, to import", "xlsx": "Excel, to read"}
-DEFAULT = {"column": "", "header": "", "extra": [], "format": "csv"}
 FORECAST = {"uplift": "Forecast lift"}  # a column of the target list alone
 Maker = Callable[[Campaign], pd.DataFrame]
 
@@ -55,7 +55,10 @@ def file_options(campaign: Campaign, key: str, extras: Mapping[str, str] = {}) -
     choice, details, offered = _choice(campaign, extras)
 
     def field(widget: Widget, label: str, name: str, **options: Any) -> None:
-        bound(widget, label, choice[name], into(campaign, "export", name), key, **options)
+        def save(value: Any) -> None:
+            campaign.prefer(lists=replace(campaign.status().preferences.lists, **{name: value}))
+
+        bound(widget, label, choice[name], save, key, **options)
 
     with st.popover("File options", icon=":material/tune:", type="tertiary", key=f"file options {key}"):
         named = {"": "Their id"} | {name: name for name in details}
@@ -65,14 +68,17 @@ def file_options(campaign: Campaign, key: str, extras: Mapping[str, str] = {}) -
         field(st.multiselect, "Add columns", "extra", options=offered, format_func=offered.get)
         field(st.radio, "Format", "format", options=FORMATS, format_func=FORMATS.get)
     st.caption(f"Named by {ui.text(choice['column'] or 'id')}", width="content")
-    if blank := campaign.notes.get("summary", {}).get("details", {}).get(choice["column"], {}).get("blank"):
+    if blank := (intake.stored_summary(campaign) or {}).get("details", {}).get(choice["column"], {}).get("blank"):
         st.warning(f"Missing from the lists: {count(blank, 'customer')} with no {ui.text(choice['column'])}.")
 
 
 def _choice(campaign: Campaign, extras: Mapping[str, str]) -> tuple[dict[str, Any], list[str], dict[str, str]]:
     """The kept choice less any column that has gone, the columns that can name a customer, and those to add."""
-    now = campaign.now()
-    parts, kept = column_parts(now.stored.folder, now.audience_files), DEFAULT | now.stored.notes.get("export", {})
-    details, offered = [name for name in parts if parts[name] == "details"], {**extras, **{n: n for n in parts}}
+    now = campaign.status()
+    kept, details, offered = (
+        vars(now.preferences.lists),
+        now.columns("details"),
+        {**extras, **{n: n for n in now.columns()}},
+    )
     column, extra = kept["column"] if kept["column"] in details else "", [n for n in kept["extra"] if n in offered]
     return kept | {"column": column, "extra": extra}, details, offered

@@ -7,13 +7,14 @@ from typing import Any
 import streamlit as st
 
 from dashboard.widgets import ui, work
+from engine import intake
 from engine.campaign import Campaign
 
 TYPES = ["csv", "tsv", "txt", "xlsx", "xls", "parquet", "gz", "zip"]
 
 
 def kept(campaign: Campaign, slot: str) -> dict[str, Any] | None:
-    return campaign.notes.get(f"draft {slot}")
+    return campaign.status().preferences.drafts.get(slot)
 
 
 def draft(campaign: Campaign, slot: str, label: str) -> dict[str, Any] | None:
@@ -28,13 +29,18 @@ def draft(campaign: Campaign, slot: str, label: str) -> dict[str, Any] | None:
     upload = st.file_uploader(label, TYPES, key=f"upload {slot} {taken.get(slot)}", label_visibility="collapsed")
     if upload is not None:
         taken[slot] = upload.file_id
-        save(campaign, slot, {"upload": campaign.stage(upload.getbuffer()), "name": upload.name, "id": upload.file_id})
+        save(
+            campaign,
+            slot,
+            {"upload": intake.stage(campaign, upload.getbuffer()), "name": upload.name, "id": upload.file_id},
+        )
         st.rerun()
     return None
 
 
 def save(campaign: Campaign, slot: str, file: dict[str, Any] | None) -> None:
-    campaign.keep(**{f"draft {slot}": file})
+    others = {name: draft for name, draft in campaign.status().preferences.drafts.items() if name != slot}
+    campaign.prefer(drafts=others | ({slot: file} if file else {}))
 
 
 def discard(campaign: Campaign, slot: str) -> None:

@@ -45,7 +45,7 @@ def _options(campaign: Campaign, files: dict[str, dict]) -> dict[str, Any]:
         if dated:
             hint = "Only earlier orders describe the customers. Left empty, all orders in the file do."
             options["start"] = _day("The campaign starts on", hint, f"{key} start")
-        if trial and (dated or campaign.notes.get("import", {}).get("orders_until")):
+        if trial and (dated or ((loaded := campaign.status().state.loaded) and loaded.orders_until)):
             hint = "Its customers are described by their orders before this day."
             options["past_date"] = _day("The past campaign was sent on", hint, f"{key} past")
         if trial and dated and "outcome" not in roles[trial]:

@@ -13,7 +13,7 @@ from dashboard.widgets import ui, work
 from dashboard.wording.formats import count
 from engine import intake
 from engine.campaign import Campaign
-from engine.intake.order_results import WINDOW
+from engine.design.outcomes import FROM_ORDERS
 
 KINDS = {
     "orders": ("Order export", "All orders since the send, straight from your shop or till."),
@@ -25,9 +25,9 @@ FIELD: dict[str, Any] = {"width": 190, "persist_state": "session"}  # a failed u
 
 
 def results_upload(campaign: Campaign) -> None:
-    notes, pending = campaign.notes, any(r.pending for r in campaign.now().stored.rounds)
+    state, pending = campaign.status().state, campaign.status().pending > 0
     begun = next((kind for kind in KINDS if drafts.kept(campaign, f"new {kind}")), None)
-    usual = "orders" if "order_outcome" in notes or notes.get("import", {}).get("orders_until") else "results"
+    usual = "orders" if state.orders.uploads or (state.loaded and state.loaded.orders_until) else "results"
     with st.expander("Upload results" if pending else "Correct results, or add opt-outs", pending or bool(begun)):
         kind = st.segmented_control(
             "What do you have?",
@@ -50,7 +50,7 @@ def _outcomes_upload(campaign: Campaign, kind: str) -> None:
     if file := mapped_file(campaign, kind, f"new {kind}", KINDS[kind][0]):
         options = (_order_options if kind == "orders" else _result_options)(campaign, file["upload"])
         _preview(campaign, "record_orders" if kind == "orders" else "record", {"file": file, **options})
-    elif intake.can_undo(campaign) and st.button("Undo the last upload", icon=":material/undo:", type="tertiary"):
+    elif campaign.status().undoable and st.button("Undo the last upload", icon=":material/undo:", type="tertiary"):
         with ui.errors():
             intake.undo(campaign)
             ui.confirm("The last upload was undone.")
@@ -63,7 +63,7 @@ def exclusions_upload(campaign: Campaign) -> None:
         if st.button("Never contact them", type="primary", icon=":material/block:"):
             work.start(campaign, "exclude", "Excluding", "engine.intake:exclude", file=file)
             st.rerun()
-    elif added := campaign.notes.get("exclusions_added"):
+    elif added := [entries.size for entries in campaign.status().state.exclusions]:
         with st.container(horizontal=True, vertical_alignment="center"), ui.errors():
             st.markdown(f"Listed so far: **{count(sum(added))}**.", width="content")
             with st.popover("Undo the last list", icon=":material/undo:", type="tertiary", key=f"undo {added}"):
@@ -74,12 +74,14 @@ def exclusions_upload(campaign: Campaign) -> None:
 
 
 def outcome_options(campaign: Campaign, key: str) -> dict[str, Any]:
-    planned = campaign.notes.get("expected", {}).get("outcome", "bought")
-    used = campaign.notes.get("order_outcome", {"outcome": planned, "window": WINDOW})
-    index = list(OUTCOMES).index(used["outcome"])
+    now = campaign.status()
+    usual = next(
+        (name for name, kind in FROM_ORDERS.items() if kind == now.design.kind), now.preferences.expected.outcome
+    )
+    index = list(OUTCOMES).index(usual)
     return {
         "outcome": st.selectbox("Measure", OUTCOMES, index, OUTCOMES.__getitem__, key=f"{key} outcome", **FIELD),
-        "window": st.number_input("Days after the send", 1, 366, used["window"], key=f"{key} window", **FIELD),
+        "window": st.number_input("Days after the send", 1, 366, now.design.window, key=f"{key} window", **FIELD),
     }
 
 
@@ -93,7 +95,7 @@ def _applied(campaign: Campaign, key: str, slot: str) -> dict[str, Any] | None:
 
 
 def _result_options(campaign: Campaign, key: str) -> dict[str, Any]:
-    sends = [r.number for r in campaign.now().stored.rounds if r.kind != "past"]
+    sends = [r.number for r in campaign.status().rounds if r.kind != "past"]
     hint = "Otherwise customers who are not in the file stay pending."
     label = "It lists every buyer: the rest of the round bought nothing"
     zero = st.checkbox(label, help=hint, key=f"{key} zero", persist_state="session")
@@ -110,7 +112,7 @@ def _order_options(campaign: Campaign, key: str) -> dict[str, Any]:
     sent: dict[str, str] = {}
     with st.container(horizontal=True):
         options = outcome_options(campaign, key)
-        for send in campaign.now().stored.rounds:
+        for send in campaign.status().rounds:
             if send.kind != "past" and send.pending:
                 day = date.fromisoformat(send.sent[:10]) if send.sent else None
                 label, hint = f"Round {send.number} was sent on", "Left empty, orders count from its commit."
@@ -126,12 +128,11 @@ def _order_options(campaign: Campaign, key: str) -> dict[str, Any]:
 
 
 def _preview(campaign: Campaign, verb: str, arguments: dict[str, Any]) -> None:
-    stored = campaign.now().stored
-    version = [[(r.labels_hash, r.arms_hash, r.sent) for r in stored.rounds], stored.notes.get("order_uploads")]
+    version = campaign.status().state.version
     seen = drafts.ask(campaign, "Checking what would change", verb, version, preview=True, **arguments)
     if seen is None:
         return
-    show_findings(seen, lambda: pd.read_parquet(campaign.staged(seen["left_out_file"])))
+    show_findings(seen, lambda: intake.left_out_rows(campaign, seen["left_out_file"]))
     changes = seen["new"] + seen["corrected"]
     if changes:
         with st.expander("What changes, corrections first", expanded=bool(seen["corrected"])):

@@ -12,7 +12,6 @@ from engine.evaluation.decision import threshold
 from engine.evaluation.power import budget_for, power
 from engine.evaluation.result import Evaluation
 from engine.evaluation.rollout import actual
-from engine.evaluation.rule import Rule, choices
 
 
 @pytest.fixture(scope="module")
@@ -120,11 +119,3 @@ def test_a_roll_out_is_measured_against_its_hold_out_without_the_pending():
     effect, each = actual(ledger, Money(margin=10, contact_cost=0.5, discount=2))
     assert (effect.value, each.value) == pytest.approx((0.2, 10 * 0.2 - 0.5 - 2 * 0.3)) and effect.low > 0.1
     assert not actual(ledger[ledger["treated"]], Money())[0].known
-
-
-def test_rules_on_values_numbers_and_dates():
-    days = pd.Series(pd.to_datetime(["2026-01-01 09:00", "2026-02-01 17:00", "2026-03-01 00:00", None]))
-    assert list(Rule("d", bound="2026-02-01", at_least=False).marks(days)) == [True, True, False, False]
-    assert list(Rule("n", bound=2.0).marks(pd.Series([1, 2, 3, np.nan]))) == [False, True, True, False]
-    assert list(Rule("flag", ["1"]).marks(pd.Series([0.0, 1.0]))) == [False, True]
-    assert choices(pd.Series(["gold"] * 5 + ["ann@example.com"])) == ["gold"]

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from engine import Campaign, InputError, intake
+from engine.campaign import snapshot_of
 from engine.data.history import FREQUENCY, SPEND
 from engine.intake import File
 
@@ -23,7 +24,7 @@ def test_one_file_with_three_arms_and_no_ids(empty, write):
     frame = trial()
     with pytest.raises(InputError, match="which one offer"):
         intake.load(empty, write(frame))
-    assert not empty.now().has_audience
+    assert not empty.status().has_audience
     summary = intake.load(empty, File(write(frame), offer="Womens E-Mail"))
     kept = frame[frame.segment != "Mens E-Mail"]
     ledger = empty.ledger()
@@ -45,11 +46,11 @@ def test_past_campaign_in_its_own_file_without_ids(empty, write):
 
 def test_a_refused_past_campaign_changes_nothing(empty, write):
     intake.load(empty, write("id,age\n1,20\n2,30\n3,40\n4,50\n"))
-    before = empty.now().stored
+    before = empty.status().state
     frame = trial(1000).assign(id=range(1000), segment=lambda f: np.where(f.age > 50, "Offer", "Control"))
     with pytest.raises(InputError, match="random"):
         intake.load(empty, write(frame))
-    assert empty.now().stored == before
+    assert empty.status().state == before
 
 
 def test_past_customers_see_only_orders_before_their_send(empty, write):
@@ -71,7 +72,7 @@ def test_a_past_campaign_cannot_follow_orders_that_reach_past_it(empty, write, f
         intake.load(empty, past=write("id,treated,outcome\n0011,1,1\n0012,0,0\n"), past_date="2025-09-15")
 
 
-def test_refresh_keeps_the_tested_as_they_were(empty, write):
+def test_a_refresh_updates_the_tested_too(empty, write):
     intake.load(empty, write("id,age,consent\n" + "".join(f"c{n},20,yes\n" for n in range(8))))
     empty.commit()
     leaver = empty.send_list().customer_id[0]
@@ -79,7 +80,7 @@ def test_refresh_keeps_the_tested_as_they_were(empty, write):
     summary = intake.load(empty, write("id,age,consent\n" + "".join(lines)))
     audience, tested = empty.audience, set(empty.ledger().customer_id)
     assert list(audience.ids) == [f"c{n}" for n in (*range(8), 9, 8)]
-    assert list(audience.features.age) == [20 if id in tested else 50 for id in audience.ids]
+    assert len(tested) and (audience.features.age == 50).all()
     assert leaver not in set(empty.send_list().customer_id) and leaver in tested
     assert summary["opted_out"] == {"offer": 1, "holdout": 0}
     with pytest.raises(InputError, match="no id column"):
@@ -127,7 +128,7 @@ def test_opt_outs_are_found_by_whichever_column_names_them(empty, write):
     intake.load(empty, write("id,email\n" + "".join(f"{c * 2},{c}@example.com\n" for c in "abcde")))
     intake.exclude(empty, write("id,email\naa,\n,b@example.com\n"))
     intake.exclude(empty, write("cc\ndd\n"))
-    assert list(empty.audience.ids[empty.now().contactable]) == ["ee"]
+    assert list(empty.audience.ids[snapshot_of(empty).contactable]) == ["ee"]
 
 
 def test_a_second_column_of_opt_outs_counts_unless_it_is_unused(empty, write):
@@ -188,7 +189,7 @@ def test_opt_outs_outlive_a_new_customer_file(empty, write, files):
     intake.load(empty, files / "mailchimp.csv")  # its ids are e-mails
     intake.exclude(empty, write("Email\na@example.com\n"))
     intake.load(empty, files / "hubspot.csv")
-    assert list(empty.audience.ids[empty.now().contactable]) == ["102", "104", "105"]
+    assert list(empty.audience.ids[snapshot_of(empty).contactable]) == ["102", "104", "105"]
     intake.exclude(empty, write("Email\nb@example.com\n"))
     with pytest.raises(InputError, match="no column called 'Email'"):
         intake.load(empty, files / "salesforce.csv")
@@ -197,7 +198,7 @@ def test_opt_outs_outlive_a_new_customer_file(empty, write, files):
 
 def test_job_arguments_can_name_an_upload_but_never_a_path(empty, files):
     path = files / "hubspot.csv"
-    token = empty.stage(path.read_bytes())
+    token = intake.stage(empty, path.read_bytes())
     for source in ({"path": str(path)}, {"upload": str(path)}, {"upload": token, "path": str(path)}):
         with pytest.raises(InputError, match="(?i)upload it again"):
             intake.inspect(empty, source, "customers")

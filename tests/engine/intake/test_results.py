@@ -68,7 +68,7 @@ def test_overlapping_exports_merge(sent, write):
     sent.undo()  # the early export's orders go with its results
     assert intake.record_orders(sent, late, preview=True)["new"] == 0
     intake.undo(sent)
-    assert not intake.can_undo(sent)
+    assert not sent.status().undoable
 
 
 def test_the_stated_period_covers_quiet_days(sent, write):
@@ -97,7 +97,7 @@ def test_an_attribution_report_is_refused(sent, write):
             verb(sent, write(report))
         with pytest.raises(InputError, match="attribution"):
             verb(sent, write(report[:2].assign(**{"Attributed Message": "Spring"})))
-    assert outcomes(sent).isna().all() and not intake.can_undo(sent)
+    assert outcomes(sent).isna().all() and not sent.status().undoable
 
 
 @pytest.mark.parametrize(
@@ -113,10 +113,10 @@ def test_an_attribution_report_is_refused(sent, write):
     ],
 )
 def test_orders_that_cannot_be_used(sent, write, text, message):
-    before = sent.now().stored
+    before = sent.status().state
     with pytest.raises(InputError, match=message):
         intake.record_orders(sent, write(text), **SENT)
-    assert sent.now().stored == before
+    assert sent.status().state == before
 
 
 def test_a_late_opt_out_leaves_the_list_but_not_the_arm(sent, write):

@@ -79,7 +79,10 @@ def test_shop_orders_join_on_email(empty, files):
     assert list(audience.products) == ["MUG", "POT", "TEA"]
     assert audience.graph.toarray()[[0, 1, 4]].tolist() == [[1, 0, 1], [0, 1, 0], [1, 0, 0]]
     assert summary["matches"] == [{"file": "shopify_orders.csv", "on": "Email", "rows": 13, "matched": 11}]
-    reasons = {(row.row, row.reason) for row in empty.table("left_out").itertuples()}
+    reasons = {
+        (row.row, row.reason)
+        for row in intake.left_out_rows(empty, empty.status().state.loaded.left_out_table).itertuples()
+    }
     assert {(6, "not in the customer list"), (7, "no customer"), (4, "not contacted: no consent")} <= reasons
 
     empty.configure(budget=6)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ import pandas as pd
 import pytest
 
 from engine import Audience, Campaign, InputError
+from engine.campaign import snapshot_of
 from engine.errors import StorageError
 from engine.store import cache
 from engine.store.packing import pack, unpack
@@ -60,8 +62,8 @@ def test_the_first_format_still_opens_whole(tmp_path, source):
         campaign = Campaign.restore(tmp_path, (FIXTURES / "format-1.liftplan").read_bytes())
     assert campaign.ledger().to_csv(index=False) == (FIXTURES / "format-1-ledger.csv").read_text()
     assert list(campaign.rounds()["kind"]) == ["past", "test", "rollout"]
-    assert campaign.notes["money"]["margin"] == 20 and campaign.audience.graph.nnz > 0
-    assert (~campaign.now().contactable).sum() == 1
+    assert campaign.status().design.margin == 20 and campaign.audience.graph.nnz > 0
+    assert (~snapshot_of(campaign).contactable).sum() == 1
     assert len(campaign.propose()) == 20
     campaign.undo()
     assert campaign.ledger(1)["outcome"].isna().all()
@@ -71,7 +73,7 @@ def test_processes_that_start_together_migrate_once(tmp_path):
     code = "import sys; from engine.store.workspace import Workspace; Workspace(sys.argv[1])"
     processes = [subprocess.Popen([sys.executable, "-c", code, tmp_path / "w"]) for _ in range(4)]
     assert [process.wait() for process in processes] == [0] * 4
-    assert Workspace(tmp_path / "w").db["_sqlite_migrations"].count == 1
+    assert Workspace(tmp_path / "w").db["_sqlite_migrations"].count == 2
 
 
 def test_twenty_users_commit_one_batch_once_and_all_record(campaign, respond):
@@ -140,34 +142,33 @@ def test_a_full_disk_gives_a_message_and_loses_nothing(played, shop):
 
 
 def test_old_tables_outlive_a_change_that_is_rolled_back_and_go_a_day_after_one_that_is_not(campaign, shop):
-    folder = campaign.now().stored.folder
+    folder = snapshot_of(campaign).folder
 
     def files_a_day_later():
         return {os.utime(path, (0, 0)) or path.name for path in folder.iterdir()}
 
     def replace_the_audience():
         campaign.set_audience(Audience.from_frames(shop.customers.head(700), "customer_id"))
-        campaign.keep(note=1)
+        campaign.prefer(cut_off=0.1)
 
     first = files_a_day_later()
     with pytest.raises(InputError), campaign.workspace.write():
         replace_the_audience()
         campaign.configure(budget=10**6)
-    assert first < files_a_day_later() and campaign.now().customers == 1500
+    assert first < files_a_day_later() and campaign.status().customers == 1500
     replace_the_audience()
     files_a_day_later()
-    campaign.keep(note=2)
-    assert files_a_day_later() == set(campaign.now().stored.tables.values())
+    campaign.prefer(cut_off=0.2)
+    assert files_a_day_later() == set(campaign.status().audience_files.values())
 
 
 def test_an_export_imports_whole_elsewhere(played, tmp_path):
     played.exclude(["C0001"])
-    played.keep(money={"margin": 3}, orders=pd.DataFrame({"total": [1.5]}))
+    played.set_money(margin=3)
     copy = Campaign.restore(tmp_path / "elsewhere", played.export())
     for verb in ("ledger", "rounds", "propose", "scores"):
         assert getattr(copy, verb)().equals(getattr(played, verb)()), verb
-    assert (copy.notes, copy.settings) == (played.notes, played.settings)
-    assert copy.table("orders").equals(played.table("orders"))
+    assert copy.status().state == replace(played.status().state, version=copy.status().state.version)
     assert list(copy.history()["what"][1:]) == list(played.history()["what"])
 
 
@@ -190,7 +191,7 @@ def test_deleting_removes_the_data_from_disk(played):
     played.delete()
     assert all(".db" in path.name and customer not in path.read_bytes() for path in files())
     with closing(sqlite3.connect(played.workspace.path / DATABASE)) as db:
-        assert db.execute("SELECT count(*) FROM ledger").fetchone() == (0,)
+        assert db.execute("SELECT count(*) FROM history").fetchone() == (0,)
 
 
 def test_the_history_says_who_did_what(played):

@@ -22,7 +22,7 @@ def spin(_):
 
 def hog(campaign):
     with campaign.workspace.write():
-        campaign.keep(half="done")
+        campaign.set_money(margin=5)
         spin(campaign)
 
 

@@ -5,8 +5,7 @@ import sys
 import psutil
 import pytest
 
-from engine.store import jobs
-from engine.work import supervisor
+from engine.work import jobs, supervisor
 from engine.work.supervisor import Limits, Supervisor
 from tests.support import wait_for
 
@@ -64,8 +63,8 @@ def test_a_job_can_be_cancelled_in_the_middle_of_a_write(campaign, submit, runni
     spinning = processes(job)
     jobs.cancel(campaign.workspace, job().id)
     wait_for(lambda: all(map(gone, spinning)))
-    campaign.keep(next="write")
-    assert campaign.notes == {"next": "write"}
+    campaign.set_money(cap=9)
+    assert (campaign.status().design.margin, campaign.status().design.cap) == (None, 9)
 
 
 def test_a_killed_worker_fails_its_job_and_the_next_one_runs(submit, running):

@@ -1,0 +1,80 @@
+"""Starting from earlier campaigns of the workspace: their results, with the features those customers had then."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from engine.campaign.snapshot import Snapshot
+from engine.campaign.trials import trial_of
+from engine.data.descriptions import describe
+from engine.design.outcomes import OPTED_OUT
+from engine.errors import InputError
+from engine.store import campaigns, ledger
+from engine.store.files import save_table
+from engine.store.state import Evidence, State
+from engine.store.workspace import Workspace
+
+MOST_LABELS = 200_000  # a chain of monthly campaigns keeps its latest rounds, up to about this many results
+
+
+def learning_from(workspace: Workspace, folder: Path, state: State, names: Any, take_offers: bool) -> State:
+    """The state with these campaigns' results and do-not-contact lists. They fill in what it has not declared."""
+    if names is None:
+        return state
+    sources = [
+        Snapshot(workspace, campaigns.find(workspace, n)) for n in ([names] if isinstance(names, str) else names)
+    ]
+    design, exclusions = state.design, list(state.exclusions)
+    for source in (sources := sorted({s.id: s for s in sources}.values(), key=lambda source: -source.id)):
+        if source.folder == folder or not source.results or source.design.outcome is None:
+            raise InputError(f"'{source.name}' has no results that this campaign could learn from.")
+        if take_offers and source is sources[0]:
+            design = design.changed(offers=source.design.offers, margin=design.margin or source.design.margin)
+        design = design.changed(outcome=design.outcome or source.design.outcome, offers=design.offers)
+        _refuse_if_unlike(source, replace(state, design=design))
+        for entries in (e for e in source.state.exclusions if e.table not in [own.table for own in exclusions]):
+            exclusions.insert(0, replace(entries, table=save_table(folder, source.table(entries.table))))
+    inherited = {name for source in sources for one in source.state.evidence for name in (one.campaign, *one.includes)}
+    evidence = tuple(_copy(source, folder) for source in sources if source.name not in inherited)
+    return replace(state, design=design, evidence=evidence, exclusions=tuple(exclusions))
+
+
+def _refuse_if_unlike(source: Snapshot, state: State) -> None:
+    theirs, outcome = source.design, state.design.outcome
+    if not {offer.name.casefold() for offer in theirs.offers} & {
+        offer.name.casefold() for offer in state.design.offers
+    }:
+        offers = ", ".join(offer.name for offer in theirs.offers)
+        raise InputError(
+            f"Offers are matched by name, and '{source.name}' tested none of this campaign's. It had: {offers}."
+        )
+    assert outcome and theirs.outcome
+    alike = outcome.kind in (None, theirs.outcome.kind) and outcome.sign == theirs.outcome.sign
+    if not alike and not any(outcome.name in r.results and outcome.name != r.main for r in source.rounds):
+        raise InputError(f"'{source.name}' measured {theirs.outcome}, so it says nothing of {outcome}.")
+
+
+def _copy(source: Snapshot, folder: Path) -> Evidence:
+    """With what it had itself learnt from earlier campaigns."""
+    trial, outcome = trial_of(source), source.design.outcome
+    assert outcome is not None
+    sizes = pd.Series(trial.labels.round).value_counts().sort_index(ascending=False)
+    kept = np.isin(trial.labels.round, sizes.index[sizes.cumsum() - sizes < MOST_LABELS])
+    labels = trial.labels[kept]
+    rows, position = np.unique(labels.rows, return_inverse=True)
+    arms = pd.DataFrame(labels.chances, columns=ledger.chance_columns(labels.offers))
+    others = {name: values[kept] for name, values in trial.others.items() if name != OPTED_OUT}
+    return Evidence(
+        campaign=source.name,
+        includes=tuple(name for one in source.state.evidence for name in (one.campaign, *one.includes)),
+        offers=tuple(offer.name for offer in source.design.offers),
+        outcome=outcome,
+        others=tuple(others),
+        arms=save_table(folder, arms.assign(round=labels.round, position=position, arm=labels.arm)),
+        results=save_table(folder, pd.DataFrame(others | {outcome.name: labels.outcome})),
+        described=ledger.save_described(folder, describe(trial.audience, rows)),
+        size=len(labels),
+    )

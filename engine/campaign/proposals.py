@@ -1,0 +1,202 @@
+"""The next batch: choosing it, showing it, and committing it."""
+
+from dataclasses import asdict
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from engine import progress
+from engine.acquisition import STRATEGIES
+from engine.acquisition.base import CRITERIA, Pool
+from engine.acquisition.clusters import Clusters, find_clusters
+from engine.acquisition.coverage import audience_map, cluster_coverage
+from engine.acquisition.rounds import AUDIT_SHARE, plan_round
+from engine.campaign import overlap, rounds
+from engine.campaign.answers import PREVIEW, Answers
+from engine.campaign.snapshot import Snapshot
+from engine.errors import InputError, NotComputed
+from engine.store import ledger
+from engine.store.state import Method, Round
+from engine.tables.cells import as_text
+
+STALE = "This batch is out of date: it has been committed, or the campaign has changed. Look at the current one."
+
+
+def window_end(round: Round, days: int) -> datetime:
+    """A date without a zone is taken as UTC, and a round without one as sent when it was committed."""
+    sent = datetime.fromisoformat(round.sent or round.committed)
+    return (sent if sent.tzinfo else sent.replace(tzinfo=UTC)) + timedelta(days=days)
+
+
+class Proposals:
+    def __init__(self, now: Snapshot) -> None:
+        self.now, self.answers, self.settings = now, Answers(now), now.design.settings
+        design, strategy = now.design, STRATEGIES[self.settings.strategy]
+        self._ledger_inputs = self.answers.fit_inputs, now.population_inputs, [r.arms for r in now.sends]
+        money = [asdict(design.money(place)) for place in range(len(design.offers))]
+        others = overlap.inputs(now) if self.settings.avoid_overlap else None
+        self.inputs = self._ledger_inputs, asdict(self.settings), strategy.version, design.holdout, money, others
+        own = None if strategy.lottery else AUDIT_SHARE
+        self.audit_share = own if self.settings.audit_share is None else self.settings.audit_share
+
+    @cached_property
+    def clusters(self) -> Clusters:
+        now = self.now
+        with progress.stage(0, 0.2, "Grouping similar customers"):
+            found = now.cached(
+                "clusters", 1, (now.model_files, now.seed), lambda: vars(find_clusters(now.audience, now.seed))
+            )
+        return Clusters(**found)
+
+    @cached_property
+    def population(self) -> np.ndarray:
+        """Whom this round speaks for."""
+        return self.now.population & ~overlap.busy(self.now) if self.settings.avoid_overlap else self.now.population
+
+    @cached_property
+    def proposal(self) -> pd.DataFrame:
+        """The next round, with the ledger's columns."""
+        now = self.now
+        if not now.next_size:
+            raise InputError("The plan's rounds or budget are used up. Raise them to test more customers.")
+        for round in (r for r in now.tests if r.holdout == "everyone" and not r.counts):
+            if (end := window_end(round, now.design.window)) > datetime.now(UTC):
+                raise InputError(
+                    f"Everyone else is round {round.number}'s hold-out, and an offer now would spoil it. The next "
+                    f"batch can be drawn once its results are recorded, or after its window closes on {end:%-d %B %Y}."
+                )
+        return now.cached("proposal", 1, self.inputs, self._propose)
+
+    def batch(self) -> pd.DataFrame:
+        """The proposal as people see it. A hold-out of everyone is not listed."""
+        rows = self.proposal[self.proposal["treated"]] if self.now.design.holdout == "everyone" else self.proposal
+        rows = rows.reset_index(drop=True)
+        columns = {
+            "customer_id": self.now.audience.ids[rows["row"]],
+            "offer": rounds.offer_names(self.now, rows["arm"].to_numpy()),
+        }
+        return rows.assign(**columns)[["customer_id", "treated", "probability", "audit", "cluster", "offer"]]
+
+    def _propose(self) -> pd.DataFrame:
+        now, settings = self.now, self.settings
+        candidates = np.flatnonzero(self.population & ~now.used)
+        if not len(candidates):
+            why = (
+                "no customer who may be contacted meets the conditions"
+                if now.design.who and not now.population.any()
+                else "every customer has been tested or may not be contacted"
+            )
+            raise InputError(f"Nobody is left to test: {why}.")
+        clusters = self.clusters
+        scores = self.answers.scores if settings.strategy != "random" and self.answers.has_labels else []
+        labelled = self.answers.trial.labels.customer if scores else np.zeros(0, int)
+        pending = np.flatnonzero(now.awaiting & now.used & ~now.among(now.rollouts))
+        first, labelled = scores[0] if scores else None, labelled[labelled < now.customers]
+        pool = Pool(
+            now.audience,
+            clusters,
+            first,
+            candidates,
+            labelled,
+            pending,
+            settings.weights,
+            design=now.design,
+            offers=tuple(scores),
+        )
+        share = 1 if self._all_audited else self.audit_share
+        with progress.stage(0.6, 1, "Choosing the batch"):
+            batch = plan_round(
+                pool,
+                settings.strategy,
+                now.next_size,
+                now.seed,
+                now.next_number,
+                share,
+                now.budget_left,
+                settings.strategy_options,
+            )
+        if self._all_audited:
+            batch["audit"] = batch.index < round(len(batch) * (self.audit_share or 0))
+        forecast = np.array([one.uplift[batch["row"]] for one in scores] or [np.full(len(batch), np.nan)])
+        return batch.assign(
+            forecast=forecast[(batch["arm"].to_numpy() - 1).clip(0, len(forecast) - 1), np.arange(len(batch))]
+        )
+
+    @property
+    def _all_audited(self) -> bool:
+        """A random batch is drawn like the audit sample, so that all of it can speak for the audience."""
+        return (
+            self.settings.strategy == "random" and self.audit_share is not None and self.now.design.holdout == "paired"
+        )
+
+    def overview(self, number: int | None) -> dict[str, Any]:
+        now = self.now
+
+        def compute() -> dict[str, Any]:
+            whole = self.proposal if number is None else now.arms(now.round(number, "test"))
+            batch = whole[whole["treated"]] if now.design.holdout == "everyone" else whole
+            so_far = now.among([r for r in now.tests if r.number <= (number or np.inf)]) & now.used
+            so_far = np.union1d(batch["row"], np.flatnonzero(so_far))
+            batch = batch.assign(cluster=self.clusters.label[batch["row"]], score=batch[list(CRITERIA)].sum(axis=1))
+            shown = batch.sort_values(["audit", "score"], ascending=[True, False]).head(PREVIEW).reset_index(drop=True)
+            names = {
+                "customer_id": now.audience.ids[shown["row"]],
+                "offer": rounds.offer_names(now, shown["arm"].to_numpy()),
+            }
+            return {
+                "customers": shown.assign(**names),
+                "size": len(whole),
+                "treated": whole["treated"].sum(),
+                "sizes": ledger.arm_sizes(whole["arm"].to_numpy(), len(now.design.offers)),
+                "audit": whole["audit"].sum(),
+                "criteria": batch[list(CRITERIA)].mean().dropna().astype(float).to_dict(),
+                "coverage": cluster_coverage(self.clusters, batch, so_far),
+                "map": audience_map(self.clusters, batch),
+            }
+
+        if number is not None:
+            now.round(number, "test")
+        names = [offer.name for offer in now.design.offers]
+        return now.cached("overview", 1, (self._ledger_inputs if number else self.inputs, number, names), compute)
+
+    def commit(self, batch: pd.DataFrame | None) -> int:
+        before = self.now
+        if batch is not None and not before.next_size:
+            raise InputError(STALE)
+        try:
+            proposal = self.proposal
+        except NotComputed:
+            raise InputError(STALE) from None
+        if batch is not None and not _same(batch, self.batch()):
+            raise InputError(STALE)
+        round = rounds.new_round(
+            before,
+            "test",
+            proposal.sort_values("row"),
+            population=ledger.save_values(before.folder, self.population),
+            holdout=before.design.holdout,
+            method=Method(self.settings.model, self.settings.strategy, self.audit_share),
+            representative=self._all_audited,
+        )
+        with before.locked() as now:
+            if Proposals(now).inputs != self.inputs:
+                raise InputError(STALE)
+            counted = "offers" if round.holdout == "everyone" else "customers"
+            rounds.add(now, round, f"Committed round {round.number}: {round.spent:,} {counted}")
+        return round.number
+
+
+def _same(given: pd.DataFrame, proposed: pd.DataFrame) -> bool:
+    """In any order, and as typed values or as text."""
+    if not isinstance(given, pd.DataFrame) or not {"customer_id", "treated"} <= set(given):
+        raise InputError("Commit the batch as it was proposed, with its customer_id and treated columns.")
+
+    def assignments(batch: pd.DataFrame) -> list[tuple[str, ...]]:
+        treated = batch["treated"].astype(str).str.lower().isin(["true", "1", "1.0"])
+        offer = as_text(batch["offer"]).where(treated).fillna("") if "offer" in given else treated
+        return sorted(zip(as_text(batch["customer_id"]).fillna(""), treated, offer, strict=True))
+
+    return assignments(given) == assignments(proposed)

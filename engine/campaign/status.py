@@ -1,0 +1,60 @@
+"""Where a campaign stands at one moment. It is quick to read, and all that front ends see of the store."""
+
+import pandas as pd
+
+from engine.errors import InputError
+from engine.store import audiences, campaigns
+from engine.store.files import count_rows
+from engine.store.state import Round
+from engine.store.workspace import Workspace
+
+
+class Status:
+    def __init__(self, workspace: Workspace, campaign: int) -> None:
+        self._stored = stored = campaigns.load(workspace, campaign)
+        self.id, self.name, self.state = stored.id, stored.name, stored.state
+        self.design, self.rounds, self.preferences = stored.state.design, stored.state.rounds, stored.state.preferences
+        self.tests, self.past, self.rollouts = (
+            [r for r in self.rounds if r.kind == k] for k in ("test", "past", "rollout")
+        )
+        self.sends = [r for r in self.rounds if r.kind != "past"]
+        self.experiments = [*self.past, *self.tests]  # what the estimates rest on
+        settings = self.design.settings
+        self.budget_left = max(0, settings.budget - sum(r.spent for r in self.tests))
+        self.rounds_left = max(0, settings.rounds - len(self.tests))
+        self.next_size = -(-self.budget_left // self.rounds_left) if self.rounds_left else 0  # if enough are left
+        self.next_number = max([0, *(r.number for r in self.rounds)]) + 1
+        self.results = sum(r.recorded for r in self.experiments)
+        self.pending = sum(r.pending for r in self.rounds)
+        self.rolling_out = any(r.waiting for r in self.rollouts)
+        self.has_audience = bool(self.state.audience)
+
+    @property
+    def audience_files(self) -> dict[str, str]:
+        if not self.has_audience:
+            raise InputError("This campaign has no customers yet. Add a customer or order file first.")
+        return self.state.audience
+
+    @property
+    def customers(self) -> int:
+        return count_rows(self._stored.folder, self.audience_files["ids"])
+
+    def columns(self, part: str | None = None) -> list[str]:
+        """The customers' columns, features first; or only the "features", or the "details" that no model sees."""
+        parts = audiences.column_parts(self._stored.folder, self.audience_files)
+        return [name for name in parts if part in (None, parts[name])]
+
+    def column(self, name: str) -> pd.Series:
+        return audiences.load_column(self._stored.folder, self.audience_files, name)
+
+    def round(self, number: int | None, *kinds: str) -> Round:
+        """The round with this number, or the latest, among these kinds."""
+        found = [r for r in self.rounds if r.kind in kinds and number in (None, r.number)]
+        if not found:
+            raise InputError("No batch has been committed yet." if number is None else f"There is no round {number}.")
+        return found[-1]
+
+    @property
+    def undoable(self) -> str | None:
+        """What `undo` would take back."""
+        return self.state.recordings[-1].what if self.state.recordings else None

@@ -1,0 +1,240 @@
+"""All that is stored of a campaign, as one frozen value. Large parts are files, named here by their content.
+
+It is saved as JSON. A new field needs a default; renaming or removing one needs a migration.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from engine.design.declared import Design, Holdout
+from engine.design.offers import Offer
+from engine.design.outcomes import Outcome
+
+RoundKind = Literal["test", "past", "rollout"]
+Range = tuple[float, float, float]  # value, low, high
+RECORDED = 0.9  # the share of each arm that must have a result before a round counts
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One outcome of one round."""
+
+    table: str  # `value`, in the order of the round's arms; NaN while pending
+    known: tuple[int, ...]  # how many have a value, by arm
+
+
+@dataclass(frozen=True)
+class Method:
+    """How a batch was chosen."""
+
+    model: str
+    strategy: str
+    audit_share: float | None
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What a roll-out was expected to do, at the prices of the day when it was made."""
+
+    share: float | None  # None: the recommended list
+    effect: Range | None  # per customer contacted
+    profit: Range | None = None  # of all who get an offer
+    margin: float | None = None
+    offers: tuple[Offer, ...] = ()
+
+
+@dataclass(frozen=True)
+class Round:
+    id: int  # never used again, as a cancelled round's number is
+    number: int  # 1, 2, ... for batches and roll-outs; 0, -1, ... for past campaigns
+    kind: RoundKind
+    committed: str
+    arms: str  # the table that `engine.store.ledger` describes
+    sizes: tuple[int, ...]  # customers by arm: the hold-out, then each offer
+    audience: int  # customers in the audience at the time
+    described: str | None = None  # the features, as of the draw, of those whom the model learns from
+    described_from: tuple[str, ...] = ()  # the audience's files that they were copied from
+    kept: tuple[float, float] = (1, 1)  # the random share of the hold-out, and of recipients, that is described
+    population: str | None = None  # who was eligible and could be contacted
+    holdout: Holdout = "paired"
+    method: Method | None = None
+    forecast: Forecast | None = None
+    sent: str | None = None  # ISO date or time
+    representative: bool = False  # all of it was a random sample of the audience
+    results: dict[str, Measured] = field(default_factory=dict)  # by outcome
+    main: str | None = None  # the outcome that `pending` and `counts` speak of
+    closed: bool = False  # no more results are expected
+
+    @property
+    def size(self) -> int:
+        return sum(self.sizes)
+
+    @property
+    def treated(self) -> int:
+        return self.size - self.sizes[0]
+
+    @property
+    def spent(self) -> int:
+        """What it takes from the budget."""
+        return 0 if self.kind != "test" else self.treated if self.holdout == "everyone" else self.size
+
+    @property
+    def known(self) -> tuple[int, ...]:
+        return self.results[self.main].known if self.main in self.results else (0,) * len(self.sizes)
+
+    @property
+    def recorded(self) -> int:
+        return sum(self.known)
+
+    @property
+    def pending(self) -> int:
+        return 0 if self.closed or self.kind == "past" else self.size - self.recorded
+
+    @property
+    def waiting(self) -> bool:
+        """Whether it has no result at all yet."""
+        return self.pending == self.size
+
+    @property
+    def counts(self) -> bool:
+        """Results that arrive first are seldom typical, so a round counts only when nearly all of them are in."""
+        enough = all(known >= RECORDED * size for known, size in zip(self.known, self.sizes, strict=True))
+        return self.recorded > 0 and (enough or not self.pending)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """An earlier campaign's results, copied so that they outlive it."""
+
+    campaign: str
+    includes: tuple[str, ...]  # the campaigns that it had itself learnt from
+    offers: tuple[str, ...]
+    outcome: Outcome
+    others: tuple[str, ...]  # further outcomes
+    arms: str  # `round`, `position` among the described, `arm`, and each offer's chance
+    results: str  # a column an outcome
+    described: str
+    size: int
+
+
+@dataclass(frozen=True)
+class OrderUpload:
+    number: int
+    period: tuple[str, str]  # UTC, up to but not including its end
+    rounds: tuple[int, ...]  # ids of those that existed: only their customers' orders are kept
+    currency: str | None
+    priced: bool
+    numbered: bool
+    reused: bool
+
+
+@dataclass(frozen=True)
+class OrderLog:
+    """The order exports that results rest on, kept so that the next one can be merged with them."""
+
+    table: str | None = None
+    uploads: tuple[OrderUpload, ...] = ()
+    zones: dict[int, str] = field(default_factory=dict)  # by round id: the time zone its window was measured in
+
+
+@dataclass(frozen=True)
+class Recording:
+    """What an upload of results replaced, which is what undoing it puts back."""
+
+    what: str
+    results: dict[int, dict[str, Measured]]  # by round id
+    outcome: Outcome | None
+    orders: OrderLog
+    closed: dict[int, bool] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ExclusionList:
+    table: str  # `column` ("" for the id) and `value`
+    size: int
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user said of how to read files that have a certain set of columns."""
+
+    roles: dict[str, str] = field(default_factory=dict)
+    yes: list[str] | None = None
+    control: str | None = None
+    offer: str | None = None
+    match_on: str | None = None
+    keep_first: bool | None = None
+    day_first: bool | None = None
+    decimal: str | None = None
+    timezone: str | None = None
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """How the customers' files were last read."""
+
+    orders_until: str | None = None
+    orders_days: int = 0
+    from_orders: bool = False
+    notes: list[str] = field(default_factory=list)
+    matches: list[dict[str, Any]] = field(default_factory=list)
+    left_out: list[dict[str, Any]] = field(default_factory=list)  # counted by file and reason
+    left_out_table: str | None = None
+
+
+@dataclass(frozen=True)
+class ListFormat:
+    """The form in which the user's sending tool wants its lists."""
+
+    column: str = ""
+    header: str = ""
+    extra: list[str] = field(default_factory=list)
+    format: str = "csv"
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """The user's own figures for planning a test."""
+
+    outcome: str = "bought"
+    mean: float | None = None
+    spread: float | None = None  # None for yes/no
+    rise: float = 30.0  # percent of the mean
+    source: str = ""  # what the figures were filled in from; a better source replaces them
+
+
+@dataclass(frozen=True)
+class Preferences:
+    """What pages keep between visits. No result depends on it."""
+
+    drafts: dict[str, dict[str, Any]] = field(default_factory=dict)  # by upload box: the fields of an `intake.File`
+    lists: ListFormat = ListFormat()
+    expected: Expectation = Expectation()
+    cut_off: float | None = None
+
+
+@dataclass(frozen=True)
+class Example:
+    """The generated shop that answers an example campaign."""
+
+    customers: int
+    seed: int
+
+
+@dataclass(frozen=True)
+class State:
+    design: Design = Design()
+    version: int = 0  # the number of entries in its history
+    salt: int = 0  # mixed into the seed, so that two campaigns on one list draw different customers
+    chosen_strategy: str | None = None  # it comes back once the model suits it again
+    budget_stated: bool = False  # a default one follows the audience's size
+    audience: dict[str, str] = field(default_factory=dict)  # part -> table; empty until customers are loaded
+    loaded: Loaded | None = None
+    exclusions: tuple[ExclusionList, ...] = ()
+    rounds: tuple[Round, ...] = ()  # by number
+    evidence: tuple[Evidence, ...] = ()
+    orders: OrderLog = OrderLog()
+    recordings: tuple[Recording, ...] = ()  # oldest first
+    mappings: dict[str, Choices] = field(default_factory=dict)  # by the hash of a file's purpose and columns
+    preferences: Preferences = Preferences()
+    example: Example | None = None
