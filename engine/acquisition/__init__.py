@@ -19,7 +19,7 @@ STRATEGIES: dict[str, Strategy] = {
     "optimal": Strategy(
         "engine.acquisition.optimal:choose",
         "Most informative (recommended)",
-        version=2,
+        version=3,
         weights=(1, 0, 0),
         lottery=True,
     ),
@@ -32,6 +32,8 @@ STRATEGIES: dict[str, Strategy] = {
     "type-s": Strategy("engine.acquisition.ranking:top", "Least certain sign (Type-S)", {"by": "type_s"}),
     "random": Strategy("engine.acquisition.random:choose", "Random", needs_draws=False, lottery=True),
 }
+# A campaign's settings for a plain A/B test: one round, an even draw, and a hold-out as large as each offer's arm.
+AB_TEST = {"strategy": "random", "rounds": 1, "audit_share": None, "holdout": "paired"}
 
 
 def mismatch(model: str, strategy: str) -> str | None:

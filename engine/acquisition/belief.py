@@ -98,9 +98,13 @@ def _draws(scores: Scores, rows: np.ndarray) -> np.ndarray:
     return (draws - draws.mean(1, keepdims=True)) / draws.shape[1] ** 0.5
 
 
-def _variance(pool: Pool, scores: Scores, rows: np.ndarray) -> np.ndarray:
-    """Of the outcome, averaged over the arms; zero for a model that does not say."""
+def outcome_variance(pool: Pool, scores: Scores, rows: np.ndarray, arm: int) -> np.ndarray:
+    """Without the offer (0) or with it (1); zero for a model that does not say."""
     if scores.state.keys() != set(Noise._fields):
         return np.zeros(len(rows))
-    noise, x = Noise(**scores.state), pool.audience.x[rows].T
-    return np.mean([noise.variance(scores.baseline[rows] + arm * scores.uplift[rows], arm, x) for arm in (0, 1)], 0)
+    expected = scores.baseline[rows] + arm * scores.uplift[rows]
+    return Noise(**scores.state).variance(expected, arm, pool.audience.x[rows].T)
+
+
+def _variance(pool: Pool, scores: Scores, rows: np.ndarray) -> np.ndarray:
+    return np.mean([outcome_variance(pool, scores, rows, arm) for arm in (0, 1)], 0)

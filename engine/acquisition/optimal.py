@@ -4,12 +4,15 @@ The effect is treated as normal: customer i's is z_i . u, with u standard normal
 audience's summed variance by an amount that needs no outcome, so a batch can be built up one pick after another.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from engine import progress
 from engine.acquisition.base import Choice, Pool
-from engine.acquisition.belief import believe, thin
+from engine.acquisition.belief import Belief, believe, thin
 from engine.acquisition.pairing import pair_arms
+from engine.models.scores import CHUNK
 
 STEPS = 48  # a larger batch is picked several customers at a time
 SHORTLIST = 12_000  # candidates compared, or six for each place if that is more
@@ -24,21 +27,15 @@ def choose(pool: Pool, size: int, rng: np.random.Generator) -> Choice:
     kept = _shortlist(pool, criteria.sum(0), size, rng)
     rows, criteria = pool.candidates[kept], criteria[:, kept]
 
-    everyone = np.arange(len(pool.audience)) if pool.scores is None else pool.scores.panel
-    targets, pending = thin(everyone, TARGETS, rng), thin(pool.pending, SHORTLIST, rng)
-    belief = believe(pool, targets, size, rng)
-    design = Design(belief(targets).factors)
-    waiting = belief(pending)
-    design.add(waiting.factors, waiting.noise * len(pending) / max(1, len(pool.pending)))
-
+    belief, posterior = _known(pool, size, rng)
     own, fixed = belief(rows), criteria.sum(0)
     information, free, picks = np.zeros(len(rows)), np.ones(len(rows), bool), []
     for step in progress.track(np.array_split(np.arange(size), min(size, STEPS))):
-        gain = design.gain(own.factors, own.noise)
+        gain = posterior.gain(own.factors, own.noise)
         gain *= weights[0] / (gain[free].max() + 1e-30)
         best = np.argpartition(np.where(free, -gain - fixed, 1), len(step) - 1)[: len(step)]
         information[best], free[best] = gain[best], False
-        design.add(own.factors[best], own.noise[best])
+        posterior.add(own.factors[best], own.noise[best])
         picks.append(best)
 
     picked = np.concatenate(picks)
@@ -46,7 +43,27 @@ def choose(pool: Pool, size: int, rng: np.random.Generator) -> Choice:
     return Choice(rows[picked], parts, pair_arms(own.likeness[picked], rng), np.full(size, 0.5))
 
 
-class Design:
+def information(pool: Pool, size: int, rng: np.random.Generator) -> np.ndarray:
+    """What each candidate would add to an even draw of `size`: the direction in which to move its chances."""
+    belief, posterior = _known(pool, size, rng)
+    even = belief(thin(pool.candidates, TARGETS, rng))
+    posterior.add(even.factors, even.noise * len(even.noise) / size)
+    chunks = np.array_split(pool.candidates, len(pool.candidates) // CHUNK + 1)
+    return np.concatenate([posterior.gain(*belief(rows)[:2]) for rows in progress.track(chunks)])
+
+
+def _known(pool: Pool, size: int, rng: np.random.Generator) -> tuple[Callable[[np.ndarray], Belief], "Posterior"]:
+    """The belief about any rows, and what will be known once the pending outcomes are in."""
+    everyone = np.arange(len(pool.audience)) if pool.scores is None else pool.scores.panel
+    targets, pending = thin(everyone, TARGETS, rng), thin(pool.pending, SHORTLIST, rng)
+    belief = believe(pool, targets, size, rng)
+    posterior = Posterior(belief(targets).factors)
+    waiting = belief(pending)
+    posterior.add(waiting.factors, waiting.noise * len(pending) / max(1, len(pool.pending)))
+    return belief, posterior
+
+
+class Posterior:
     """What is known of u, and what one more customer would add."""
 
     def __init__(self, targets: np.ndarray) -> None:

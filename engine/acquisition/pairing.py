@@ -10,8 +10,13 @@ LEAF = 128  # customers few enough to compare all with all
 def pair_arms(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """One of each pair gets the offer, by the toss of a coin."""
     pair = np.empty(len(points), int)
-    pair[_in_pairs(points, np.arange(len(points)))] = np.arange(len(points)) // 2
+    pair[side_by_side(points)] = np.arange(len(points)) // 2
     return balanced_arms([pair], rng)
+
+
+def side_by_side(points: np.ndarray) -> np.ndarray:
+    """An order in which the first two are alike, the next two as well, and so on."""
+    return _in_pairs(points, np.arange(len(points)))
 
 
 def _in_pairs(points: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -11,9 +11,12 @@ from engine.acquisition import STRATEGIES
 from engine.acquisition.arms import balanced_arms
 from engine.acquisition.audit import next_in_line, tickets
 from engine.acquisition.base import CRITERIA, Choice, Pool
+from engine.acquisition.lean import Lean, lean
 from engine.acquisition.lottery import draw, draw_arms, scaled_chances
+from engine.acquisition.pairing import side_by_side
 from engine.design.streams import Stream, stream
 from engine.errors import InputError
+from engine.models.inputs import columns
 from engine.models.registry import look_up
 
 AUDIT_SHARE = 0.48  # keeps intervals within 1.5 times those of a plain A/B test, even for small budgets
@@ -45,15 +48,16 @@ def plan_round(
     pool = replace(pool, weights=pool.weights or method.weights)
     if audit_share is None and not method.lottery:
         audit_share = AUDIT_SHARE
-    if pool.design.holdout == "everyone":
-        if len(pool.candidates) < 2:
-            raise InputError("Too few customers are left to test: a round needs one to get the offer and one not to.")
-        size = min(size, int(CEILING * len(pool.candidates)))
-        share = None if strategy == "random" else audit_share
-        return _among_everyone(pool, choose, size, share, rng)
-    size = min(size, len(pool.candidates))
-    if audit_share is None:
-        return _paired_lottery(pool, size, rng)
+    everyone = pool.design.holdout == "everyone"
+    if everyone and len(pool.candidates) < 2:
+        raise InputError("Too few customers are left to test: a round needs one to get the offer and one not to.")
+    size = min(size, int(CEILING * len(pool.candidates)) if everyone else len(pool.candidates))
+    if audit_share is None or everyone:
+        leaning = Lean(np.ones((len(pool.candidates), len(pool.design.offers))))
+        if method.needs_draws:
+            picks = None if audit_share is None else size - round(size * audit_share)
+            leaning = lean(pool, size, rng) if picks is None else _toward_picks(pool, choose, size, picks, rng)
+        return _lottery(pool, leaning, size, rng)
     audited = round(size * audit_share)
     reserved = min(max(audited, round(budget_left * audit_share)), len(pool.candidates) - (size - audited))
     line = next_in_line(tickets(len(pool.audience), seed), pool.candidates, reserved)
@@ -61,42 +65,42 @@ def plan_round(
     return _audit_and_picks(pool, choose, line[:audited], size - audited, rng)
 
 
-def _paired_lottery(pool: Pool, size: int, rng: np.random.Generator) -> pd.DataFrame:
-    order = _alike_in_turn(pool, rng)
-    chance = scaled_chances(np.ones(len(order)), size)
-    places = order[draw(chance[order], rng)]
-    chances = _even_arms(pool, size)
-    return _frame(pool, pool.candidates[places], draw_arms(chances, rng), chances, drawn=chance[places])
+def _lottery(pool: Pool, leaning: Lean, size: int, rng: np.random.Generator) -> pd.DataFrame:
+    """First who is drawn, and then which arm each of them gets."""
+    everyone, total = pool.design.holdout == "everyone", leaning.odds.sum(1)
+    chance, order = scaled_chances(total, size, CEILING if everyone else 1), _alike_in_turn(pool, rng)
+    places, split = order[draw(chance[order], rng)], leaning.odds / total[:, None]
+    if everyone:
+        arm = np.zeros(len(chance), np.int8)
+        arm[places] = 1 + draw_arms(split[places, 1:], rng)
+        return _frame(pool, pool.candidates, arm, split * chance[:, None], drawn=1.0, parts=leaning.parts)
+    places = places[side_by_side(_likeness(pool, pool.candidates[places]))]
+    largest = leaning.odds.sum(0).max() / total.sum()  # the hold-out is as large as the largest offer's arm
+    chances = split[places] / (1 + round(largest, 12))
+    parts = None if leaning.parts is None else leaning.parts[places]
+    return _frame(pool, pool.candidates[places], draw_arms(chances, rng), chances, drawn=chance[places], parts=parts)
 
 
-def _among_everyone(
-    pool: Pool, choose: Chooser, size: int, audit_share: float | None, rng: np.random.Generator
-) -> pd.DataFrame:
-    """A strategy that picks gives its picks the highest chance allowed, and the others share the offers left."""
-    count, offers = len(pool.candidates), len(pool.design.offers)
-    chance, parts = np.full(count, size / count), None
-    if audit_share is not None and (picks := size - round(size * audit_share)):
-        choice = _for_each_offer(pool, choose, picks, rng)
-        places = np.searchsorted(pool.candidates, choice.rows)
-        chance[:] = (size - CEILING * picks) / (count - picks)
-        chance[places] = CEILING
-        parts = _padded(choice.parts, places, count)
-    chances = np.repeat(chance[:, None] / offers, offers, axis=1)
-    order = _alike_in_turn(pool, rng)
-    sent, arm = order[draw(chance[order], rng)], np.zeros(count, np.int8)
-    arm[sent] = 1 + draw_arms(chances[sent, 1:] / chance[sent, None], rng)
-    return _frame(pool, pool.candidates, arm, chances, drawn=1.0, parts=parts)
+def _toward_picks(pool: Pool, choose: Chooser, size: int, picks: int, rng: np.random.Generator) -> Lean:
+    """A strategy's picks get the highest chance allowed, and the other candidates share the offers left."""
+    count = len(pool.candidates)
+    choice = _for_each_offer(pool, choose, picks, rng)
+    places = np.searchsorted(pool.candidates, choice.rows)
+    odds = np.full((count, len(pool.design.offers)), (size - CEILING * picks) / (count - picks))
+    odds[places] = CEILING
+    return Lean(odds, _padded(choice.parts, places, count))
 
 
 def _audit_and_picks(
     pool: Pool, choose: Chooser, audited: np.ndarray, picks: int, rng: np.random.Generator
 ) -> pd.DataFrame:
     pool = replace(pool, pending=np.r_[pool.pending, audited].astype(int))
-    choice = _for_each_offer(pool, choose, picks, rng) if picks else Choice(audited[:0])
+    choice = _for_each_offer(pool, choose, picks, rng)
     rows = np.r_[audited, choice.rows]
     audit, cluster = np.arange(len(rows)) < len(audited), pool.clusters.label[rows].astype(int)
-    chances = _even_arms(pool, len(rows))
-    if len(pool.design.offers) > 1:
+    offers = len(pool.design.offers)
+    chances = np.full((len(rows), offers), 1 / (offers + 1))
+    if offers > 1:
         order, arm = np.lexsort([rng.random(len(rows)), cluster, audit]), np.empty(len(rows), np.int8)
         arm[order] = draw_arms(chances, rng)
     else:
@@ -109,6 +113,8 @@ def _audit_and_picks(
 
 def _for_each_offer(pool: Pool, choose: Chooser, size: int, rng: np.random.Generator) -> Choice:
     """A strategy knows one offer. With several, it picks an equal part of the batch by the scores of each."""
+    if not size:
+        return Choice(pool.candidates[:0])
     if len(pool.offers) < 2:
         return choose(pool, size, rng)
     choices = []
@@ -130,9 +136,14 @@ def _alike_in_turn(pool: Pool, rng: np.random.Generator) -> np.ndarray:
     return shuffled[np.argsort(pool.clusters.label[pool.candidates[shuffled]], kind="stable")]
 
 
-def _even_arms(pool: Pool, size: int) -> np.ndarray:
-    offers = len(pool.design.offers)
-    return np.full((size, offers), 1 / (offers + 1))
+def _likeness(pool: Pool, rows: np.ndarray) -> np.ndarray:
+    """Customers close in this should go to different arms. The forecast baseline weighs as much as all the features."""
+    points = columns(pool.audience, rows)
+    points = points / (np.sqrt(points.var(0).sum()) + 1e-12)
+    if pool.scores is None:
+        return points
+    baseline = pool.scores.baseline[rows]
+    return np.column_stack([baseline / (baseline.std() + 1e-12), points])
 
 
 def _padded(parts: np.ndarray | None, places: np.ndarray | slice, size: int) -> np.ndarray:
@@ -152,8 +163,8 @@ def _frame(
     parts: np.ndarray | None = None,
 ) -> pd.DataFrame:
     arm = (arm if pool.arms is None else pool.arms[rows]).astype(np.int8)
-    columns = {"row": rows, "arm": arm, "treated": arm > 0}
-    columns |= {f"p{offer}": chance for offer, chance in enumerate(chances.T, 1)}
-    frame = pd.DataFrame(columns).assign(probability=chances.sum(1), drawn=drawn, audit=audit)
+    values = {"row": rows, "arm": arm, "treated": arm > 0}
+    values |= {f"p{offer}": chance for offer, chance in enumerate(chances.T, 1)}
+    frame = pd.DataFrame(values).assign(probability=chances.sum(1), drawn=drawn, audit=audit)
     parts = _padded(parts, slice(None), len(rows))
     return frame.assign(cluster=pool.clusters.label[rows].astype(int), **dict(zip(CRITERIA, parts.T, strict=True)))

@@ -44,10 +44,10 @@ def test_the_gain_is_what_a_refit_would_show():
         explained = factors @ own.T @ np.linalg.inv(own @ own.T + np.diag(noise[tested])) @ own
         return np.mean(((factors - explained) * factors).sum(1))
 
-    design = optimal.Design(factors)
-    design.add(factors[:3], noise[:3])
+    posterior = optimal.Posterior(factors)
+    posterior.add(factors[:3], noise[:3])
     refits = [variance([0, 1, 2]) - variance([0, 1, 2, row]) for row in range(3, 40)]
-    assert design.gain(factors[3:], noise[3:]) == pytest.approx(refits, rel=1e-3)
+    assert posterior.gain(factors[3:], noise[3:]) == pytest.approx(refits, rel=1e-3)
 
 
 def test_the_first_round_measures_a_trend_better_than_chance():

@@ -1,0 +1,84 @@
+"""How far each customer's chance of each offer departs from an even draw's.
+
+Chances follow the weighted criteria, raised to the highest power that keeps the range of the mean effect narrow enough.
+That effect's variance is the sum over customers of their outcome's variance divided by their chance.
+"""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from engine.acquisition.base import CRITERIA, Pool
+from engine.acquisition.belief import outcome_variance, thin
+from engine.acquisition.doubt import expected_loss
+from engine.acquisition.optimal import information
+
+FLOOR = 0.25  # no chance of any offer is below this share of an even draw's
+INFLATION = 1.02, 1.15  # of the mean effect's variance over an even draw's; more than the second earned no more
+RANGE = 0.82  # of an A/B test's, with everyone as the hold-out
+QUIETER = 0.55  # the hold-out's variance over the offer's, until it is measured
+LARGEST = 5  # times the mean; a criterion counts for no more, so that outliers do not fill the batch
+POWERS = np.linspace(2, 0, 41)
+SAMPLE = 10_000  # candidates enough to choose the power
+
+Aim = Literal["doubt", "information"]
+
+
+class Lean(NamedTuple):
+    odds: np.ndarray  # candidates x offers, relative to an even draw
+    parts: np.ndarray | None = None  # candidates x CRITERIA: each one's weighted part, where 1 is the average sum
+
+
+def aim(pool: Pool) -> Aim:
+    """What the first weight stands for: doubtful decisions once there are costs and results, and else information."""
+    design = pool.design
+    priced = not design.needs_margin and any(design.money(place).entered for place in range(len(design.offers)))
+    return "doubt" if priced and pool.scores is not None and pool.scores.spread.any() else "information"
+
+
+def lean(pool: Pool, size: int, rng: np.random.Generator) -> Lean:
+    rows, count = pool.candidates, len(pool.design.offers)
+    offers = pool.offers or ((pool.scores,) if pool.scores else ())
+    weights = np.array(pool.weights or (1, 0, 0)) / sum(pool.weights or (1,))
+    shares, first = np.ones(count), np.ones((len(rows), 1))
+    if aim(pool) == "doubt":
+        first = expected_loss(pool.design, offers, rows)
+        shares = _relative(np.sqrt(first.mean(0, dtype=float)))  # as errors fall with the root of the number tested
+    elif weights[0]:
+        first = information(pool, size, rng)[:, None]
+    parts = np.zeros((len(rows), len(CRITERIA)), np.float32)
+    for place, values in enumerate([pool.audience.degree, pool.clusters.distance], 1):
+        if weights[place]:
+            parts[:, place] = weights[place] * _relative(values[rows] - values[rows].min())
+
+    sample, odds = thin(np.arange(len(rows)), SAMPLE, rng), np.empty((len(rows), count))
+    for place in range(count):
+        own = weights[0] * _relative(first[:, place % first.shape[1]])
+        merit = (own + parts[:, 1] + parts[:, 2]).clip(max=LARGEST)
+        parts[:, 0] += own * shares[place] / count
+        variance, limit = _room(pool, offers[place : place + 1], rows[sample])
+        if weights[1:].any():  # asked for, so they get all the room there is
+            limit = INFLATION[1]
+        power = next((p for p in POWERS if np.mean(variance / _odds(merit[sample] ** p)) <= limit), 0)
+        odds[:, place] = _odds(merit**power, shares[place])
+    return Lean(odds, parts)
+
+
+def _odds(merit: np.ndarray, share: float = 1) -> np.ndarray:
+    return FLOOR + (1 - FLOOR) * share * _relative(merit)
+
+
+def _relative(values: np.ndarray) -> np.ndarray:
+    mean = values.mean(dtype=float)
+    return values / mean if mean > 0 else np.ones(len(values))
+
+
+def _room(pool: Pool, scores: tuple, rows: np.ndarray) -> tuple[np.ndarray, float]:
+    """The relative variance of the outcomes that the chances bear on, and the inflation that can be afforded."""
+    without, offered = QUIETER * np.ones(len(rows)), np.ones(len(rows))
+    if scores and (known := np.array([outcome_variance(pool, scores[0], rows, arm) for arm in (0, 1)])).any(1).all():
+        without, offered = known
+    if pool.design.holdout == "paired":
+        return _relative(without + offered), INFLATION[1]
+    # The hold-out is so large that only the offer's half of an A/B test's variance is left.
+    return _relative(offered), float(np.clip(RANGE**2 * (1 + without.sum() / offered.sum()), *INFLATION))
