@@ -18,7 +18,8 @@ INFLATION = 1.02, 1.15  # of the mean effect's variance over an even draw's; mor
 RANGE = 0.82  # of an A/B test's, with everyone as the hold-out
 QUIETER = 0.55  # the hold-out's variance over the offer's, until it is measured
 LARGEST = 5  # times the mean; a criterion counts for no more, so that outliers do not fill the batch
-POWERS = np.linspace(2, 0, 41)
+FAR = 2  # standard deviations beyond which a degree or distance counts for no more
+POWERS = np.geomspace(2, 0.01, 48)
 SAMPLE = 10_000  # candidates enough to choose the power
 
 Aim = Literal["doubt", "information"]
@@ -49,7 +50,8 @@ def lean(pool: Pool, size: int, rng: np.random.Generator) -> Lean:
     parts = np.zeros((len(rows), len(CRITERIA)), np.float32)
     for place, values in enumerate([pool.audience.degree, pool.clusters.distance], 1):
         if weights[place]:
-            parts[:, place] = weights[place] * _relative(values[rows] - values[rows].min())
+            standard = (values[rows] - values[rows].mean()) / (values[rows].std() + 1e-12)
+            parts[:, place] = weights[place] * _relative(np.exp(standard.clip(-FAR, FAR)))
 
     sample, odds = thin(np.arange(len(rows)), SAMPLE, rng), np.empty((len(rows), count))
     for place in range(count):

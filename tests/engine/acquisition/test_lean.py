@@ -59,7 +59,8 @@ def test_chances_lean_to_the_break_even_but_keep_the_floor_and_the_range(better)
 
 def test_a_cap_moves_the_doubt_to_where_the_money_runs_out():
     cap = np.count_nonzero(X[:, 0] > 1)
-    assert X[chance_of(pool_of(RISING, cap=cap)).argmax(), 0] == pytest.approx(1, abs=0.25)
+    chance = chance_of(pool_of(RISING, cap=cap))
+    assert X[chance == chance.max(), 0].mean() == pytest.approx(1, abs=0.25)
 
 
 @pytest.mark.parametrize("holdout", ["paired", "everyone"])
