@@ -7,9 +7,9 @@ import streamlit as st
 
 from dashboard.panels import past
 from dashboard.panels.files import drafts
+from dashboard.panels.files.opt_outs import exclusions_upload
 from dashboard.panels.files.remarks import show_findings
 from dashboard.panels.files.setup import SLOTS, files_form
-from dashboard.panels.files.uploads import exclusions_upload
 from dashboard.widgets import ui, work
 from dashboard.wording.formats import count, number, percent
 from engine import intake

@@ -51,3 +51,12 @@ def ask(campaign: Campaign, title: str, verb: str, version: object, **arguments:
     """What a verb that changes nothing returns, once a worker has run it. Until then None, and the page goes on."""
     key = verb + hashlib.sha256(json.dumps([version, arguments], sort_keys=True).encode()).hexdigest()[:16]
     return work.result(campaign, key, title, f"engine.intake:{verb}", block=False, **arguments)
+
+
+def applied(campaign: Campaign, key: str, slot: str) -> dict[str, Any] | None:
+    """Follow the job that applies an upload. Once it is done the draft goes, and this gives its result."""
+    job = work.ended(campaign, key)
+    if job is None or job.state != "done":
+        return None
+    discard(campaign, slot)
+    return job.result

@@ -8,6 +8,7 @@ import streamlit as st
 
 from dashboard.panels.files import drafts
 from dashboard.panels.files.mapping import mapped_file
+from dashboard.panels.files.opt_outs import exclusions_upload
 from dashboard.panels.files.remarks import show_findings
 from dashboard.widgets import ui, work
 from dashboard.wording.formats import count
@@ -45,7 +46,7 @@ def results_upload(campaign: Campaign) -> None:
 
 
 def _outcomes_upload(campaign: Campaign, kind: str) -> None:
-    if done := _applied(campaign, "record", f"new {kind}"):
+    if done := drafts.applied(campaign, "record", f"new {kind}"):
         ui.confirm(f"Recorded {count(done['new'], 'new result')} and {count(done['corrected'], 'correction')}.")
     if file := mapped_file(campaign, kind, f"new {kind}", KINDS[kind][0]):
         options = (_order_options if kind == "orders" else _result_options)(campaign, file["upload"])
@@ -54,23 +55,6 @@ def _outcomes_upload(campaign: Campaign, kind: str) -> None:
         with ui.errors():
             intake.undo(campaign)
             ui.confirm("The last upload was undone.")
-
-
-def exclusions_upload(campaign: Campaign) -> None:
-    if done := _applied(campaign, "exclude", "new exclusions"):
-        ui.confirm(f"{count(done['matched'], 'customer')} will not be contacted, of {count(done['listed'])} listed.")
-    if file := mapped_file(campaign, "exclusions", "new exclusions", "Do-not-contact list"):
-        if st.button("Never contact them", type="primary", icon=":material/block:"):
-            work.start(campaign, "exclude", "Excluding", "engine.intake:exclude", file=file)
-            st.rerun()
-    elif added := [entries.size for entries in campaign.status().state.exclusions]:
-        with st.container(horizontal=True, vertical_alignment="center"), ui.errors():
-            st.markdown(f"Listed so far: **{count(sum(added))}**.", width="content")
-            with st.popover("Undo the last list", icon=":material/undo:", type="tertiary", key=f"undo {added}"):
-                st.markdown(f"Only if it was the wrong file: the {count(added[-1])} it added may be contacted again.")
-                if st.button("It was the wrong file: undo it", key=f"confirm undo {added}"):
-                    campaign.undo_exclusion()
-                    ui.confirm("The last list was undone.")
 
 
 def outcome_options(campaign: Campaign, key: str) -> dict[str, Any]:
@@ -83,15 +67,6 @@ def outcome_options(campaign: Campaign, key: str) -> dict[str, Any]:
         "outcome": st.selectbox("Measure", OUTCOMES, index, OUTCOMES.__getitem__, key=f"{key} outcome", **FIELD),
         "window": st.number_input("Days after the send", 1, 366, now.design.window, key=f"{key} window", **FIELD),
     }
-
-
-def _applied(campaign: Campaign, key: str, slot: str) -> dict[str, Any] | None:
-    """Follow the job that applies an upload. Once it is done the draft goes, and this gives its result."""
-    job = work.ended(campaign, key)
-    if job is None or job.state != "done":
-        return None
-    drafts.discard(campaign, slot)
-    return job.result
 
 
 def _result_options(campaign: Campaign, key: str) -> dict[str, Any]:
