@@ -3,6 +3,7 @@
 import math
 
 BLANK = "–"
+SYMBOLS = {"EUR": "€", "GBP": "£", "USD": "$"}
 
 
 def number(value: float, signed: bool = False, decimals: int | None = None) -> str:
@@ -13,6 +14,15 @@ def number(value: float, signed: bool = False, decimals: int | None = None) -> s
         decimals = 0 if abs(value) >= 100 else 3 if 0 < abs(value) < 0.1 else 2
     rounded = round(value, decimals) + 0.0  # never "-0"
     return f"{rounded:{'+' if signed and rounded else ''},.{decimals}f}".replace("-", "−")
+
+
+def money(value: float, currency: str | None, signed: bool = False, decimals: int | None = None) -> str:
+    """As −£1,200 or +35.50 CHF, or bare while the currency is unknown. The currency is users' text."""
+    text = number(value, signed, decimals)
+    if not currency or text == BLANK:
+        return text
+    symbol, digits = SYMBOLS.get(currency.upper(), currency), text.lstrip("+−")
+    return f"{text}\xa0{symbol}" if symbol[-1].isalpha() else text.removesuffix(digits) + symbol + digits
 
 
 def count(value: float, noun: str = "") -> str:
