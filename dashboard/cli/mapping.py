@@ -11,8 +11,14 @@ from engine.errors import InputError
 if TYPE_CHECKING:
     from engine.intake import File
 
-FIELDS = ("yes", "control", "offer", "match_on", "keep_first", "day_first", "decimal", "timezone")
-FLAGS = {"day_first": "--day-first or --no-day-first", "roles": "--role COLUMN=ROLE", "offer": "--control and --offer"}
+SPELLING = ("day_first", "year_first", "decimal", "encoding", "timezone")
+FIELDS = ("yes", "control", "offer", "match_on", "keep_first", *SPELLING)
+FLAGS = {
+    "year_first": "--year-first or --no-year-first",
+    "day_first": "--day-first or --no-day-first",
+    "roles": "--role COLUMN=ROLE",
+    "offer": "--control and --offer",
+}
 
 
 def add_file_options(parser: argparse.ArgumentParser, *files: str) -> None:
@@ -23,6 +29,8 @@ def add_file_options(parser: argparse.ArgumentParser, *files: str) -> None:
     add("--yes", nargs="+", metavar="VALUE", help="the consent column's values that mean yes")
     add("--match-on", metavar="COLUMN", help="the customers' column that the other files refer to")
     add("--day-first", action=argparse.BooleanOptionalAction, help="whether 03/04/2026 is 3 April")
+    add("--year-first", action=argparse.BooleanOptionalAction, help="whether 26-03-31 is in 2026")
+    add("--encoding", metavar="NAME", help="of any file that is not Unicode, such as cp1250 (default: cp1252)")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, where a file leaves it open")
     add("--timezone", metavar="ZONE", help="of send dates and of times that name none, such as Europe/Berlin")
     add("--outcome", choices=["bought", "orders", "revenue"], help="what to measure in orders (default: bought)")

@@ -22,7 +22,6 @@ class Described(NamedTuple):
 
 def describe(audience: Audience, rows: np.ndarray) -> Described:
     features = audience.features.iloc[rows].reset_index(drop=True)
-    features.attrs = {}
     return Described(audience.ids[rows], features, audience.graph[rows], audience.products)
 
 

@@ -10,6 +10,7 @@ from engine.data.audience import Audience
 from engine.data.matching import find_rows
 from engine.errors import InputError
 from engine.tables.cells import as_text, pick
+from engine.tables.origin import named
 
 FORMATS = ("csv", "xlsx")
 SHEET_ROWS = 1_048_575  # a longer list goes on in the next sheet
@@ -27,7 +28,7 @@ def name_customers(
     known = frame.reset_index(drop=True)
     if missing := [name for name in (column, *extra) if name and name not in known]:
         rows, customers = find_rows(audience, known.customer_id), audience.features.join(audience.details)
-        customers.attrs = {"file": "The customer list"}
+        customers = named(customers, "The customer list")
         known = known.assign(**{name: pick(customers, name).array[rows] for name in missing})
     first = pick(known, column or "customer_id")
     table = pd.concat([first.rename(header.strip() or first.name), *(pick(known, name) for name in extra)], axis=1)

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 
 from engine.errors import InputError
 from engine.tables.cells import EMAIL, arrow, as_text, cell, distinct, file_name, sample, series, spread
+from engine.tables.origin import origin, with_origin
 
 RUINED = r"\d([.,]\d+)?[eE]\+\d\d"
 
@@ -38,8 +39,7 @@ def positions(values: pd.Series, known: pd.Series) -> np.ndarray:
     """Where each value first stands in `known`, or -1."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         codes, text = distinct(values)
-        text.name, text.attrs = values.name, values.attrs
-        return spread(positions(text, known), codes, -1)
+        return spread(positions(with_origin(text.rename(values.name), origin(values)), known), codes, -1)
     wanted, table = keys(values), arrow(keys(known, check=False)).combine_chunks()
     found = _index_in(wanted, table)
     if _holds(missed := wanted[found < 0], "."):  # whole numbers that passed through a float column: 123.0

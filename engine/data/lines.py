@@ -12,6 +12,7 @@ from engine.errors import InputError
 from engine.tables.cells import cell, distinct, is_among, spread, words
 from engine.tables.dates import NAT, at_time_of_day, parse_dates
 from engine.tables.numbers import require_numbers
+from engine.tables.origin import origin, with_origin
 
 VOID = re.compile(
     r"(wc-|(order|payment)[ _])?(void(ed)?|cancell?ed|failed|declined|denied|rejected|expired|blocked|abandoned|trash"
@@ -114,8 +115,7 @@ def _unnumbered(lines: Lines, whole: bool) -> np.ndarray | None:
 
 def _like(column: pd.Series, codes: np.ndarray, names: pd.Index) -> pd.Series:
     result = pd.Series(pd.Categorical.from_codes(codes, names, validate=False), column.index, name=column.name)
-    result.attrs = column.attrs
-    return result
+    return with_origin(result, origin(column))
 
 
 def _customers(column: pd.Series) -> pd.Series:

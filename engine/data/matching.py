@@ -9,6 +9,7 @@ from engine.data.audience import Audience
 from engine.data.findings import Findings
 from engine.data.identifiers import holds_emails, keys, locate, positions
 from engine.tables.cells import arrow, file_name, pick, sample
+from engine.tables.origin import named
 
 
 def find_rows(audience: Audience, values: pd.Series, column: str | None = None) -> np.ndarray:
@@ -66,6 +67,4 @@ def match_file(audience: Audience, values: pd.Series, column: str | None, findin
 def _known(audience: Audience, column: str | None) -> pd.Series:
     if column is None or (column == "customer_id" and column not in audience.details):
         return pd.Series(audience.ids)
-    details = audience.details.copy(deep=False)
-    details.attrs = {"file": "The customer list"}
-    return pick(details, column)
+    return pick(named(audience.details, "The customer list"), column)

@@ -38,6 +38,21 @@ def with_history(audience: Audience, orders: Orders, rows: np.ndarray, cutoffs: 
     return replace(audience, graph=graph, products=products)
 
 
+def latest_traits(orders: Orders, traits: pd.DataFrame, rows: np.ndarray, cutoffs: np.ndarray) -> pd.DataFrame:
+    """Each customer's value in each column of `traits`, from their last line before the cutoff that has one."""
+    time = orders.table.time.to_numpy()[orders.order]
+    earlier = (rows >= 0) & (time < cutoffs[rows] if orders.dated else True)
+    latest = {}
+    for name, column in traits.items():
+        lines = np.flatnonzero(earlier & column.notna().to_numpy())
+        row, when = rows[lines], time[lines].view(np.int64)
+        last, source = np.full(len(cutoffs), np.iinfo(np.int64).min), np.full(len(cutoffs), -1)
+        np.maximum.at(last, row, when)
+        source[row[when == last[row]]] = lines[when == last[row]]
+        latest[name] = column.array.take(source, allow_fill=True)
+    return pd.DataFrame(latest, pd.RangeIndex(len(cutoffs)))
+
+
 def _as_it_stood(orders: Orders, row: np.ndarray, cutoffs: np.ndarray) -> pd.DataFrame:
     """The orders with their customer's `row`, which is -1 unless they are from before the cutoff."""
     table = orders.table.drop(columns="line")

@@ -22,6 +22,7 @@ from engine.errors import InputError
 from engine.intake.files import SHOWN_VALUES, Table
 from engine.tables.cells import Question, as_text, distinct, fold, spread, words
 from engine.tables.numbers import require_numbers
+from engine.tables.origin import origin, with_origin
 
 NOBODY = re.compile(r"0+|-1|guest|gast|anonymous|unknown|(walk.?in|cash)( customer| sale)?", re.IGNORECASE)
 RUNNING_TOTAL = re.compile(r"total (spent|spend|orders|revenue)|lifetime|\b(c?ltv|clv)\b|last (order|purchase)")
@@ -97,22 +98,18 @@ def from_buyers(
         others = as_text(past.need("id")).dropna()
         new = (positions(others, others) == np.arange(len(others))) & (positions(others, frame[name]) < 0)
         frame = pd.concat([frame, others[new].to_frame(name)])
-    frame = frame.sort_values(name)
-    frame.attrs = contacts.frame.attrs
+    frame = with_origin(frame.sort_values(name), origin(contacts.frame))
     file = replace(contacts.file, roles=contacts.file.roles | {name: "id"})
     return read_customers(replace(contacts, frame=frame, file=file), findings)[0]
 
 
-def with_earlier_history(audience: Audience, earlier: Audience) -> Audience:
+def with_earlier_history(audience: Audience, earlier: Audience, from_history: set[str]) -> Audience:
     """A new customer file alone must not lose the orders that were loaded with the last one."""
     rows = positions(pd.Series(audience.ids), pd.Series(earlier.ids))
     if rows.max() < 0:
         return audience
-    derived = (
-        earlier.features.filter([name for name in earlier.features if name in DERIVED])
-        .reindex(rows)
-        .reset_index(drop=True)
-    )
+    names = [name for name in earlier.features if name in DERIVED | from_history.difference(audience.features)]
+    derived = earlier.features[names].reindex(rows).reset_index(drop=True)
     graph = sparse.vstack([earlier.graph, sparse.csr_array((1, len(earlier.products)), dtype=np.float32)], "csr")[rows]
     return replace(audience, features=audience.features.assign(**derived), graph=graph, products=earlier.products)
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +13,21 @@ from engine import progress
 from engine.campaign import Campaign, snapshot_of
 from engine.data.consent import guess_yes
 from engine.data.findings import Findings
-from engine.data.roles import ROLES, SHARED, guess_arms, guess_roles
+from engine.data.kinds import convert
+from engine.data.roles import ROLES, SHARED, guess_arms, guess_roles, refuse_orders
 from engine.errors import InputError
 from engine.intake.staging import staged
 from engine.store.state import Choices
 from engine.tables.cells import Question, as_text, file_name, pick, sample, words
+from engine.tables.databases import address_of
 from engine.tables.dates import own_timezone, parse_dates
+from engine.tables.delimited import WhichEncoding
 from engine.tables.numbers import parse_numbers
-from engine.tables.reading import read_rows
+from engine.tables.origin import Spelling, origin
+from engine.tables.reading import read_rows, spelled
 from engine.tables.unpacking import WhichSheet
 
-REMEMBERED = ("roles", "yes", "control", "offer", "match_on", "keep_first", "day_first", "decimal", "timezone")
+REMEMBERED = tuple(choice.name for choice in fields(Choices))
 MEANINGS = {
     "id": "customer's id or e-mail",
     "time": "order's date",
@@ -38,7 +42,7 @@ SHOWN_VALUES = 30
 class File:
     """A file and how to read it. Whatever is left out is guessed."""
 
-    path: str | Path | None = None
+    path: str | Path | None = None  # or a database table, as in db:shop/customers
     roles: dict[str, str] = field(default_factory=dict)  # column -> role
     sheet: str | None = None
     yes: list[str] | None = None  # the consent column's values that mean yes; "" is a blank
@@ -51,6 +55,8 @@ class File:
     timezone: str | None = None  # of times and send dates that name none
     upload: str | None = None  # instead of a path: a token from `intake.stage`
     name: str | None = None
+    year_first: bool | None = None  # whether 26-03-31 is in 2026
+    encoding: str | None = None  # of a text file that is not Unicode
 
 
 Source = File | str | Path | dict[str, Any]
@@ -62,6 +68,7 @@ class Table:
     file: File  # with a role for every column
     shape: str
     stated: dict[str, Any]  # the choices that were not guessed
+    assumed: str | None = None  # the encoding, if the file is not Unicode and none was named
 
     def column(self, role: str) -> pd.Series | None:
         return next((self.frame[name] for name, its in self.file.roles.items() if its == role), None)
@@ -72,12 +79,19 @@ class Table:
             raise InputError(f"Say which column of {self.name} holds the {MEANINGS.get(role, role)}: {columns}.")
         return column
 
+    def take_traits(self, findings: Findings) -> pd.DataFrame:
+        """An order file's columns that describe the customer, as features with a row a line. They leave the frame."""
+        traits = {}
+        for name in [name for name in self.frame if name in self.features]:
+            traits[name], note = convert(self.frame.pop(name), self.file.roles[name])
+            findings.notes += [note] if note else []
+        return pd.DataFrame(traits, copy=False)
+
     def take_orders(self) -> dict[str, pd.Series]:
         """An order file's columns by role. All but e-mail and consent leave the frame, so that they can be freed."""
         roles = {name: role for name, role in self.file.roles.items() if role not in ("email", "consent")}
-        columns = {role: self.frame.pop(name) for name, role in roles.items()}
-        columns.pop("unused", None)
-        return columns
+        columns = {role: self.frame.pop(name) for name, role in roles.items() if name in self.frame}
+        return {role: column for role, column in columns.items() if role not in SHARED}
 
     @property
     def features(self) -> set[str]:
@@ -95,18 +109,21 @@ class Table:
 
 def open_table(campaign: Campaign, source: Source, purpose: str, findings: Findings) -> Table:
     file = _as_file(source)
-    path = staged(campaign, file.upload) if file.upload else Path(file.path or "")
-    frame = read_rows(path, file.sheet, name=file.name, day_first=file.day_first, decimal=file.decimal)
-    if footer := frame.attrs.pop("footer", None):
-        findings.notes.append(f"{file_name(frame)}: the closing rows from '{footer}' on are not data.")
-    shape = hashlib.sha256("\n".join([purpose, *sorted(map(words, frame))]).encode()).hexdigest()[:16]
-    said = {key: value for key, value in asdict(file).items() if key in REMEMBERED and value is not None}
+    path = staged(campaign, file.upload) if file.upload else file.path or ""
+    read = read_rows(path, file.sheet, file.name, file.encoding)
+    shape = hashlib.sha256("\n".join([purpose, *sorted(map(words, read.frame))]).encode()).hexdigest()[:16]
     remembered = _recall(campaign, shape)
-    roles = _overlay(frame, _overlay(frame, {}, remembered.get("roles", {})), file.roles)
+    if read.assumed and "encoding" in remembered:
+        read = read_rows(path, file.sheet, file.name, remembered["encoding"])
+    findings.notes += read.notes
+    said = {key: value for key, value in asdict(file).items() if key in REMEMBERED and value is not None}
+    if "day_first" in said or "year_first" in said:  # either answers how dates are written
+        remembered = {key: value for key, value in remembered.items() if key not in ("day_first", "year_first")}
+    roles = _overlay(read.frame, _overlay(read.frame, {}, remembered.get("roles", {})), file.roles)
     stated: dict[str, Any] = remembered | said | {"roles": roles}
-    frame.attrs["day_first"] = stated.get("day_first")
-    if stated.get("decimal") and not frame.attrs.get("decimal"):
-        frame.attrs["decimal"] = stated["decimal"]
+    # A mark that the file shows beyond doubt wins over the one remembered from another.
+    decimal = file.decimal if origin(read.frame).marks in (".", ",") else stated.get("decimal")
+    frame = spelled(read.frame, Spelling(stated.get("day_first"), stated.get("year_first"), decimal))
     if wrong := set(roles.values()) - set(ROLES[purpose]):
         raise InputError(
             f"'{wrong.pop()}' is not a role in this kind of file. Choose from: {', '.join(ROLES[purpose])}."
@@ -116,7 +133,10 @@ def open_table(campaign: Campaign, source: Source, purpose: str, findings: Findi
         roles = _overlay(frame, guess_roles(frame, purpose, campaign.audience if known else None), roles)
     if any(remembered.values()) and not file.roles:
         findings.notes.append(f"{file_name(frame)} is read with the choices made for the last file with these columns.")
-    return Table(frame, replace(replace(file, **stated), roles={name: roles[name] for name in frame}), shape, stated)
+    file = replace(replace(file, **stated), roles={name: roles[name] for name in frame})
+    if purpose == "customers" and not file.keep_first and "arm" not in roles.values():
+        refuse_orders(frame)
+    return Table(frame, file, shape, stated, read.assumed)
 
 
 def remember(campaign: Campaign, *tables: Table) -> None:
@@ -128,13 +148,15 @@ def remember(campaign: Campaign, *tables: Table) -> None:
 def inspect(campaign: Campaign, file: Source, purpose: str) -> dict[str, Any]:
     """How a file would be read, with sample values, for the user to check. Nothing changes.
 
-    A file with several sheets and none picked gives only `sheets`.
+    A file with several sheets and none picked gives only `sheets`, and one that cannot be decoded only `undecoded`.
     """
     try:
         with progress.stage(0, 0.8):
             table = open_table(campaign, file, purpose, Findings())
     except WhichSheet as question:
         return {"sheets": question.sheets}
+    except WhichEncoding as question:
+        return {"undecoded": str(question)}
     columns = []
     for name, role in table.file.roles.items():
         # Where the user picks among values, even the rarest must be on offer.
@@ -151,6 +173,7 @@ def inspect(campaign: Campaign, file: Source, purpose: str) -> dict[str, Any]:
         "choices": choices,
         "remembered": known,
         "zone": table.timezone,
+        "assumed": table.assumed,
         "doubts": _doubts(table),
     }
 
@@ -159,7 +182,8 @@ def _as_file(source: Source) -> File:
     """A dict comes from a page, or from an imported campaign's drafts, so it must never name a path on the server."""
     if not isinstance(source, dict):
         return source if isinstance(source, File) else File(source)
-    if not source.get("upload") or not set(source) <= {*REMEMBERED, "upload", "name", "sheet"}:
+    place = {"path"} if address_of(source.get("path")) else {"upload"} if source.get("upload") else None
+    if place is None or not set(source) <= {*REMEMBERED, *place, "name", "sheet"}:
         raise InputError("That is not an uploaded file. Remove it and upload it again.")
     return File(**source)
 

@@ -17,7 +17,7 @@ from engine.data.identifiers import holds_emails
 from engine.data.matching import match_file
 from engine.data.orders import Orders, orders_of, read_orders
 from engine.data.outcomes import once_each
-from engine.data.windows import covered, outcomes_in, with_history
+from engine.data.windows import covered, latest_traits, outcomes_in, with_history
 from engine.design.outcomes import WINDOW
 from engine.errors import InputError
 from engine.intake import audiences
@@ -37,6 +37,7 @@ class History(NamedTuple):
     zone: str
     cutoff: np.datetime64
     contacts: Table  # the order file's e-mail and consent columns
+    traits: pd.DataFrame  # its columns that describe the customer, a row a line
 
 
 class Trial(NamedTuple):
@@ -81,7 +82,12 @@ def load(
     merging = bool(snapshot_of(campaign).rounds)  # until someone is tested, the new audience replaces the old
     until = earlier.orders_until if earlier and (merging or RECENCY in audience.features) else None
     days = earlier.orders_days if earlier and until else 0
+    own = tables["customers"].features if "customers" in tables else set()
+    traits = [name for name in (earlier.traits if earlier else ()) if name not in own]
     if history is not None:
+        audience = replace(audience, features=audience.features.drop(columns=traits, errors="ignore"))
+        traits = [name for name in history.traits if name not in audience.features]  # the customer file's own win
+        history = history._replace(traits=history.traits[traits])
         days = _days(history, days if merging else 0)
         progress.report(0.75, "Matching orders to customers")
         rows = match_file(audience, history.orders.customers, history.contacts.file.match_on, findings)
@@ -105,7 +111,8 @@ def load(
     report: dict[str, Any] = {
         "orders_until": until,
         "orders_days": days,
-        "from_orders": from_orders and set(audience.features) <= DERIVED,
+        "from_orders": from_orders and set(audience.features) <= {*DERIVED, *traits},
+        "traits": traits,
     }
     # A past campaign can still be refused, and then the customers must not have changed either.
     with nullcontext() if known is None else campaign.workspace.write():
@@ -123,14 +130,14 @@ def load(
 
 def _history(table: Table, start: str | None, findings: Findings) -> History:
     table.need("id")
-    zone = table.timezone
+    zone, traits = table.timezone, table.take_traits(findings)
     orders = read_orders(table.take_orders(), zone, findings)
     if start is None and orders.table.time.notna().any():
         cutoff = moment(local(orders.table.time.max(), zone).date(), zone, days_later=1)
     else:
         cutoff = NAT if start is None else moment(start, zone)
     roles = {name: table.file.roles[name] for name in table.frame}
-    return History(orders, zone, cutoff, replace(table, file=replace(table.file, roles=roles)))
+    return History(orders, zone, cutoff, replace(table, file=replace(table.file, roles=roles)), traits)
 
 
 def _days(history: History, before: int) -> int:
@@ -154,6 +161,7 @@ def _customers(
     findings: Findings,
 ) -> tuple[Audience, Trial | None]:
     now, table, past = snapshot_of(campaign), tables.get("customers"), tables.get("past")
+    from_history = {*DERIVED, *(now.state.loaded.traits if now.state.loaded else ())}
     described = set() if past is None else past.features
     if table is None and not now.has_audience and past is not None and (described or history is None):
         table, past = past, None
@@ -163,7 +171,7 @@ def _customers(
         by_email = history is not None and holds_emails(history.orders.customers)
         audience, kept = audiences.read_customers(table, findings, by_email)
         if history is None and now.has_audience and not now.rounds and table.column("id") is not None:
-            audience = audiences.with_earlier_history(audience, now.audience)
+            audience = audiences.with_earlier_history(audience, now.audience, from_history)
         if table.column("arm") is not None:
             if past is not None:
                 raise InputError(f"{table.name} holds a past campaign too. Load one past campaign at a time.")
@@ -176,7 +184,7 @@ def _customers(
         audience = now.audience
     if past is None:
         return audience, None
-    own = set(audience.features) - DERIVED
+    own = set(audience.features) - from_history
     if own and (own <= described or (own & described and past.column("id") is None)):
         audience, rows = audiences.with_own_features(audience, past, findings)
         return audience, Trial(past, rows)
@@ -195,13 +203,15 @@ def _with_orders(
     orders, cutoffs = history.orders, np.full(len(audience), history.cutoff)
     if not orders.dated:
         findings.notes.append("The purchases have no dates, so all are taken to be from before the campaign.")
-        return with_history(audience, orders, rows, cutoffs)
-    if arms is not None:
+    elif arms is not None:
         if past_date is None:
             raise Question("Say when the past campaign was sent: only orders before that may be used.", "past_date")
         cutoffs[arms.row[arms.row >= 0]] = moment(past_date, history.zone)
     late = (rows >= 0) & (orders.table.time.to_numpy() >= cutoffs[rows[orders.table.line]])[orders.order]
     findings.leave_out(orders.customers, late, "not before the campaign's start")
+    if len(history.traits.columns):
+        traits = latest_traits(orders, history.traits, rows, cutoffs)
+        audience = replace(audience, features=audience.features.assign(**traits))
     return with_history(audience, orders, rows, cutoffs)
 
 

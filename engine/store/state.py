@@ -165,7 +165,9 @@ class Choices:
     match_on: str | None = None
     keep_first: bool | None = None
     day_first: bool | None = None
+    year_first: bool | None = None
     decimal: str | None = None
+    encoding: str | None = None
     timezone: str | None = None
 
 
@@ -176,6 +178,7 @@ class Loaded:
     orders_until: str | None = None
     orders_days: int = 0
     from_orders: bool = False
+    traits: list[str] = field(default_factory=list)  # features that are columns of the order export, such as country
     notes: list[str] = field(default_factory=list)
     matches: list[dict[str, Any]] = field(default_factory=list)
     left_out: list[dict[str, Any]] = field(default_factory=list)  # counted by file and reason

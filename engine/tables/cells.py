@@ -1,8 +1,4 @@
-"""Columns as text, and the words for pointing a user at one cell.
-
-A frame from `read_table` remembers in `attrs` its file's name, its first row's number and how it writes numbers and
-dates. Its columns inherit these.
-"""
+"""Columns as text, and the words for pointing a user at one cell."""
 
 import re
 from collections.abc import Collection
@@ -14,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.errors import InputError
+from engine.tables.origin import origin, with_origin
 
 BLANKS = ("", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "null", "none", "nil", "<na>", "\\n", "missing",
           "-", "--", "–", "—", "?", ".", "(blank)", "(empty)", "(none)", "(null)")  # fmt: skip
@@ -44,9 +41,7 @@ def series(array: pa.Array | pa.ChunkedArray, like: pd.Series | None = None, sam
     text = pd.arrays.ArrowStringArray(array, dtype=TEXT)
     if like is None:
         return pd.Series(text, copy=False)
-    result = pd.Series(text, like.index if same_rows else None, name=like.name, copy=False)
-    result.attrs = like.attrs
-    return result
+    return with_origin(pd.Series(text, like.index if same_rows else None, name=like.name, copy=False), origin(like))
 
 
 def tidy(text: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -148,14 +143,14 @@ def words(name: object) -> str:
 
 
 def file_name(table: pd.DataFrame | pd.Series) -> str:
-    return table.attrs.get("file", "The table")
+    return origin(table).name
 
 
 def row_numbers(table: pd.DataFrame | pd.Series, positions: np.ndarray) -> np.ndarray:
     """Rows as a spreadsheet numbers them."""
-    counted = "first_row" in table.attrs and pd.api.types.is_integer_dtype(table.index)
-    labels = table.index[positions].to_numpy() if counted else positions
-    return labels + table.attrs.get("first_row", 2)
+    first = origin(table).first_row
+    counted = first is not None and pd.api.types.is_integer_dtype(table.index)
+    return (table.index[positions].to_numpy() if counted else positions) + (first or 2)
 
 
 def cell(column: pd.Series, where: np.ndarray) -> str:

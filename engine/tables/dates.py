@@ -27,6 +27,7 @@ from engine.tables.cells import (
     series,
     spread,
 )
+from engine.tables.origin import origin
 
 NAT = np.datetime64("NaT", "us")
 NO_DATE = re.compile(r"(000[01]|9999)-.*")  # what databases write for a blank
@@ -133,8 +134,10 @@ def _number(text: pd.Series, otherwise: float = np.nan) -> np.ndarray:
 
 def _clock(parts: pd.DataFrame, column: pd.Series, codes: np.ndarray) -> np.ndarray:
     a, b, c = (_number(parts[name]) for name in "abc")
-    year_first = a > 31
     named_first, named_second = np.isnan(a), np.isnan(b)
+    short = ((parts.a.str.len() == 2) & (parts.c.str.len() == 2)).to_numpy() & ~named_second
+    dashed, where = (parts.mark[short] == "-").any(), spread(short, codes, False)
+    year_first = (a > 31) | (short & _year_first(a[short], b[short], c[short], dashed, column, where))
     unsure = ~(year_first | named_first | named_second) & ((parts.c.str.len() != 1).to_numpy())
     dotted = (parts.mark == ".").to_numpy()
     day_first = _day_first(unsure & (a > 12), unsure & (b > 12), unsure & (a != b) & ~dotted, column, codes)
@@ -142,8 +145,8 @@ def _clock(parts: pd.DataFrame, column: pd.Series, codes: np.ndarray) -> np.ndar
         number[named] = parts[name][named].str[:3].map(MONTH_NUMBERS).astype(float)
     month_first = named_first | (unsure & (~dotted if day_first is None else not day_first))
     year, day = np.where(year_first, a, c), np.select([year_first, month_first], [c, b], a)
-    short = np.where(year_first, parts.a.str.len(), parts.c.str.len()) == 2
-    year = year + short * np.where(year < 45, 2000, 1900)
+    two_digits = np.where(year_first, parts.a.str.len(), parts.c.str.len()) == 2
+    year = year + two_digits * np.where(year < 45, 2000, 1900)
     days = pd.DataFrame({"year": year, "month": np.where(month_first, a, b), "day": day})
     days = days[days.notna().all(axis=1) & (year >= 1000)]
     hour, minute, second = (_number(parts[name], 0) for name in ("hour", "minute", "second"))
@@ -152,13 +155,32 @@ def _clock(parts: pd.DataFrame, column: pd.Series, codes: np.ndarray) -> np.ndar
     return pd.to_datetime(days, errors="coerce").reindex(parts.index).to_numpy("M8[us]") + time
 
 
+def _year_first(
+    a: np.ndarray, b: np.ndarray, c: np.ndarray, dashed: bool, column: pd.Series, where: np.ndarray
+) -> bool:
+    """Of the different dates like 26-03-31, which may be in 2026 or in 2031."""
+    stated = origin(column).stated
+    if not len(a) or b.max() > 12 or c.max() > 31 or c.min() == 0:
+        return False
+    if a.max() > 31 or a.min() == 0 or stated.year_first:
+        return True
+    if stated.year_first is False or stated.day_first is not None:
+        return False
+    # By custom the year comes last. It then changes less often than the day, has begun, and is not always 01.
+    now = date.today().year % 100
+    likely = len(np.unique(c)) + dashed <= len(np.unique(a)) and 1 < c.max() <= now
+    if likely or (a.max() > now and not dashed):
+        return False
+    raise Question(f"{cell(column, where)} may have the year first or last. Say which.", "year_first")
+
+
 def _day_first(
     days: np.ndarray, months: np.ndarray, open_to_doubt: np.ndarray, column: pd.Series, codes: np.ndarray
 ) -> bool | None:
     """Whether the day comes first, from the values that can only be read one way."""
     if days.any() != months.any():
         return bool(days.any())
-    if (stated := column.attrs.get("day_first")) is not None:
+    if (stated := origin(column).stated.day_first) is not None:
         return stated
     if days.any():
         where = cell(column, spread(months, codes, False))

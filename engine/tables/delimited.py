@@ -16,11 +16,13 @@ from pyarrow import csv as arrow_csv
 from engine import progress
 from engine.errors import InputError
 from engine.tables import limits
+from engine.tables.cells import Question
 from engine.tables.layout import find_header
 from engine.tables.unpacking import BLOCK, Content
 
 SEPARATORS = ",;\t|"
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+UNICODE, ASSUMED = ["utf_8", "utf_16"], "cp1252"
+OTHER_FORMATS = ("%PDF", "<!", "<?xml", "<html", "{", "[{")
 HEAD_ROWS = 200
 UNCLOSED = "a quotation mark is never closed. Export the file again."
 TOO_WIDE = "has more cells than the header. A value that holds the separator needs quotation marks around it."
@@ -28,17 +30,40 @@ csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
 
 
 class Survey(NamedTuple):
-    head: str
-    encoding: str
+    head: bytes
+    accented: bytes  # the first block that is more than ASCII, which is the same in every encoding
     lines: int
     quotes: int
+    encoding: str = ""
 
 
-def read_delimited(content: Content) -> tuple[pa.Table, str]:
-    """Every row of the file, titles and header included, and the separator."""
+class WhichEncoding(Question):
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"{problem} Name its encoding, or save it as CSV (UTF-8).", "encoding")
+
+
+def read_delimited(content: Content, encoding: str | None) -> tuple[pa.Table, str, str | None]:
+    """Every row of the file, titles and header included; the separator; and the encoding, if that was assumed.
+
+    `encoding` is that of a file that is not Unicode.
+    """
     survey = _survey(content)
-    separator = _separator(survey.head)
-    rows = _rows(survey.head, separator)
+    found = charset_normalizer.from_bytes(survey.accented, cp_isolation=UNICODE, threshold=100).best()
+    assumed = None if encoding or found is not None else ASSUMED
+    encoding = found.encoding if found is not None and survey.accented else encoding or assumed or "utf_8"
+    try:
+        return *_read(content, survey, encoding), assumed
+    except UnicodeError:
+        raise WhichEncoding(f"{content.name} is neither Unicode nor {encoding}.") from None
+
+
+def _read(content: Content, survey: Survey, encoding: str) -> tuple[pa.Table, str]:
+    head = survey.head.decode(encoding, "ignore").lstrip("\ufeff")
+    if head.count("\0") > len(head) / 10 or head.startswith(OTHER_FORMATS):
+        raise InputError(f"{content.name} is not a table that can be read. Save it as CSV (UTF-8) or xlsx.")
+    survey = survey._replace(encoding=encoding)
+    separator = _separator(head)
+    rows = _rows(head, separator)
     width = max(map(len, rows), default=1)
     limits.check_shape(content.name, survey.lines - HEAD_ROWS, width)
     progress.report(0.2, f"Reading {content.name}")
@@ -55,12 +80,11 @@ def read_delimited(content: Content) -> tuple[pa.Table, str]:
 
 def _survey(content: Content) -> Survey:
     """One pass in constant memory, so that a file past the limits is refused before it is loaded."""
-    head = telling = b""
+    head = accented = b""
     lines = quotes = 0
     for block in content.blocks():
         head = head or block
-        if not telling and not block.isascii():
-            telling = block  # plain ASCII is the same in every encoding
+        accented = accented or (b"" if block.isascii() else block)
         letters = np.frombuffer(block, np.uint8)
         ends = int(np.count_nonzero(letters == ord("\n")) or np.count_nonzero(letters == ord("\r")))
         if not ends:
@@ -70,19 +94,7 @@ def _survey(content: Content) -> Survey:
         limits.check(content.name, lines - HEAD_ROWS, limits.ROWS, "rows")
     if not head.strip():
         raise InputError(f"{content.name} is empty. Export it again.")
-    if len(telling) == BLOCK:  # a block may end in the middle of a character
-        telling = telling[: next((end for end in range(BLOCK, 0, -2) if telling[end - 1] < 128), BLOCK)]
-    # Tables are not prose: left to rank the encodings that fit, the library takes "€1" in UTF-8 for cp1252.
-    fitting = charset_normalizer.from_bytes(telling, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
-    found = min(fitting, key=lambda match: ENCODINGS.index(match.encoding), default=None)
-    text = head.decode(found.encoding, "ignore").lstrip("\ufeff") if found is not None else ""
-    if (
-        found is None
-        or text.count("\0") > len(text) / 10
-        or text.startswith(("%PDF", "<!", "<?xml", "<html", "{", "[{"))
-    ):
-        raise InputError(f"{content.name} is not a table that can be read. Save it as CSV (UTF-8) or xlsx.")
-    return Survey(text, found.encoding, lines, quotes)
+    return Survey(head, accented, lines, quotes)
 
 
 def _rows(text: str, separator: str) -> list[list[str]]:

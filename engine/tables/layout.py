@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from engine.errors import InputError
 from engine.tables.cells import BLANKS, EMAIL, series, tidy
+from engine.tables.origin import Origin, with_origin
 
 EDGE_ROWS = 30  # how far from either end titles and footers are looked for
 VALUE = re.compile(rf"[-+($€£]*\d[-\d.,:/%)€£ TZ+eE]*|{EMAIL}|yes|no|true|false", re.IGNORECASE)
@@ -39,7 +40,7 @@ def find_header(rows: Sequence[Row]) -> int:
     return first
 
 
-def cut_out(grid: pa.Table, name: str) -> pd.DataFrame:
+def cut_out(grid: pa.Table, name: str, notes: list[str]) -> pd.DataFrame:
     """The index counts rows from the first under the header, gaps included, so that messages can name a row."""
     grid = pa.table([tidy(column) for column in grid.columns], grid.column_names)
     top = _rows(grid[:EDGE_ROWS])
@@ -66,11 +67,10 @@ def cut_out(grid: pa.Table, name: str) -> pd.DataFrame:
     frame = pd.DataFrame({label: series(column) for label, column in columns}, copy=False)
     if empty.any():
         frame.index = pd.Index(np.flatnonzero(~empty))
-    frame.attrs["first_row"] = at + 2
     # The footer is named to the user, in case it was a customer after all.
-    footer = (row[0][:60] for row in map(_filled, _rows(grid[at + 1 + end :][:EDGE_ROWS])) if row)
-    frame.attrs["footer"] = next(footer, None)
-    return frame
+    if footer := next((row[0] for row in map(_filled, _rows(grid[at + 1 + end :][:EDGE_ROWS])) if row), None):
+        notes.append(f"{name}: the closing rows from '{footer[:60]}' on are not data.")
+    return with_origin(frame, Origin(name, first_row=at + 2))
 
 
 def _rows(table: pa.Table) -> list[list[str | None]]:

@@ -10,6 +10,7 @@ BYTES = 8 * 2**30  # unpacked
 LINE_BYTES = 2**20
 UNEVEN_ROWS = 1_000_000  # with more or fewer cells than the rest; they are split one by one
 WORKBOOK_CELLS = 50_000_000  # a sheet is loaded whole, empty cells included
+EMPTY_CELLS, SPARSENESS = 2_000_000, 50  # beyond so many cells, one in so many must hold a value
 # Real tables pack to about a tenth. Far beyond that lies a decompression bomb, which need not be unpacked to its end.
 PACKING, PACKING_FREE_BYTES = 200, 2**28
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from engine.errors import InputError
 from engine.tables.cells import BLANKS, Parsed, Question, arrow, as_text, cell, distinct, extract, fold, sample, spread
+from engine.tables.origin import origin
 
 YES = ("yes", "y", "true", "t", "1", "1.0", "ja", "wahr", "oui", "vrai", "si", "sí", "sim", "on", "✓", "✔")
 NO = ("no", "n", "false", "f", "0", "0.0", "nein", "falsch", "non", "faux", "nee", "nej", "não", "off", "✗", "✘")
@@ -19,6 +20,7 @@ NUMBER = (
     rf"(?P<open>[-+(]?) ?(?P<before>{CURRENCY})? ?(?P<sign>[-+(]?)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?)"
     rf"(?P<power>e[-+]?\d{{1,3}})? ?(?P<after>{CURRENCY}|%)? ?(?P<close>[-)]?)"
 )
+BOTH = ".,"
 WITH_POINT = r"(\d*|[1-9]\d{0,2}((,\d\d)*,\d{3}|([, ']\d{3})+))(\.\d+)?"
 WITH_COMMA = r"(\d*|[1-9]\d{0,2}([. ']\d{3})+)(,\d+)?"
 
@@ -29,7 +31,7 @@ def parse_numbers(column: pd.Series) -> Parsed:
         return _finite(column.to_numpy(float, na_value=np.nan))
     if pd.api.types.is_timedelta64_dtype(column):
         return _finite((column / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan))
-    if column.dtype == "str" and column.attrs.get("decimal", ".") == ".":
+    if column.dtype == "str" and "," not in _marks(column):
         with suppress(pa.ArrowInvalid):
             arrow(column)[:200].cast(pa.float64())  # a cast that fails is slow, so try a little first
             return _finite(arrow(column).cast(pa.float64()).to_numpy())
@@ -70,6 +72,10 @@ def currency_of(column: pd.Series) -> str | None:
     return next(iter(units[units != ""].str.upper()), None)
 
 
+def _marks(column: pd.Series) -> str:
+    return origin(column).stated.decimal or origin(column).marks
+
+
 def _units(parts: pd.DataFrame) -> pd.Series:
     return parts.before.where(parts.before != "", parts.after).replace(SYMBOLS | {"%": ""})
 
@@ -87,8 +93,8 @@ def _spelled(text: pd.Series, column: pd.Series, codes: np.ndarray) -> np.ndarra
         mark = "." if (point & ~comma).any() else ","
     else:
         # A sign after the amount is the habit of countries where 1.234 is over a thousand.
-        mark = column.attrs.get("decimal", None if (either & parts.after.isin(SIGNS_AFTER)).any() else ".")
-    if mark is None and either.any():
+        mark = _marks(column) or (BOTH if (either & parts.after.isin(SIGNS_AFTER)).any() else ".")
+    if mark == BOTH and either.any():
         where = cell(column, spread(either, codes, False))
         raise Question(f"{where} may have decimals or thousands. Say which decimal mark the file uses.", "decimal")
 

@@ -1,12 +1,14 @@
 """Any table that a user has, as a DataFrame."""
 
 import csv
+import warnings
 import zipfile
 import zlib
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
+from xml.etree.ElementTree import ParseError
 
 import pandas as pd
 import pyarrow as pa
@@ -14,13 +16,32 @@ from python_calamine import CalamineError
 
 from engine.errors import InputError
 from engine.tables import limits
+from engine.tables.cells import series, tidy
+from engine.tables.databases import Address, address_of
 from engine.tables.delimited import read_delimited
 from engine.tables.layout import cut_out
-from engine.tables.numbers import decimal_mark
+from engine.tables.numbers import BOTH, decimal_mark
+from engine.tables.origin import Origin, Spelling, origin, with_origin
 from engine.tables.unpacking import Content, unpack
 from engine.tables.workbooks import read_sheet
 
-DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, NotImplementedError, csv.Error, CalamineError)
+DAMAGE = (
+    OSError,
+    EOFError,
+    zlib.error,
+    zipfile.BadZipFile,
+    NotImplementedError,
+    csv.Error,
+    CalamineError,
+    ParseError,
+    KeyError,
+)
+
+
+class Read(NamedTuple):
+    frame: pd.DataFrame  # with gaps in the index where the file has empty rows
+    notes: list[str]  # what the user should know of how it was read
+    assumed: str | None = None  # the encoding, for a file that is not Unicode and had none named
 
 
 def read_table(
@@ -29,60 +50,81 @@ def read_table(
     *,
     name: str | None = None,
     day_first: bool | None = None,
+    year_first: bool | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
-    """Read CSV, TSV, Excel or Parquet, plain or in a gzip or zip. Cells stay text, so ids survive as written.
+    """Read CSV, TSV, Excel or Parquet, plain or in a gzip or zip, or a database table such as `db:shop/customers`.
 
-    `sheet` picks a sheet, or a file in a zip. `day_first` and `decimal` ("." or ",") settle how the file writes dates
-    and numbers, where its values leave that open. Parquet columns keep their types.
+    Cells stay text, so ids survive as written; Parquet columns keep their types. `sheet` picks a sheet, or a file in a
+    zip. `day_first`, `year_first` and `decimal` ("." or ",") settle how dates and numbers are written, where the values
+    leave that open. `encoding` is that of a text file that is not Unicode; without it a warning says what was assumed.
     """
     if hasattr(source, "read"):
         data = source.read()
         source = data.encode() if isinstance(data, str) else data
     if not isinstance(source, str | bytes | PathLike):
         raise InputError(f"A table is read from a path, an open file or bytes, not from a {type(source).__name__}.")
-    return read_rows(source, sheet, name=name, day_first=day_first, decimal=decimal).reset_index(drop=True)
+    frame, notes, assumed = read_rows(source, sheet, name, encoding)
+    if assumed:
+        warnings.warn(notes[-1], stacklevel=2)
+    return spelled(frame, Spelling(day_first, year_first, decimal)).reset_index(drop=True)
 
 
-def read_rows(
-    source: str | PathLike | bytes, sheet: str | None, *, name: str | None, day_first: bool | None, decimal: str | None
-) -> pd.DataFrame:
-    """As `read_table`, with gaps in the index where the file has empty rows."""
+def read_rows(source: str | PathLike | bytes, sheet: str | None, name: str | None, encoding: str | None) -> Read:
+    if address := address_of(source):
+        return Read(_read_database(address), [])
     name = name or ("The file" if isinstance(source, bytes) else Path(source).name)
-    if decimal not in (None, ".", ","):
-        raise InputError(f"The decimal mark is '.' or ',', not '{decimal}'.")
-    separator = ","
+    notes: list[str] = []
+    separator, assumed = ",", None
+    try:
+        "".encode(encoding or "utf-8")
+    except (LookupError, ValueError):
+        raise InputError(f"'{encoding}' is not an encoding. Name one like cp1250 or iso-8859-2.") from None
     try:
         with ExitStack() as files:
             content = unpack(source, name, sheet, files)
             if content.format == "parquet":
-                frame = _read_parquet(content)
-            elif content.format == "workbook":
-                frame = cut_out(read_sheet(content, sheet), name)
+                return Read(_read_parquet(content), notes)
+            if content.format == "workbook":
+                grid = read_sheet(content, sheet)
             else:
-                grid, separator = read_delimited(content)
-                frame = cut_out(grid, name)
-    except (UnicodeError, pa.ArrowInvalid, *DAMAGE) as error:
-        mixed = isinstance(error, UnicodeError) or "UTF8" in str(error)
-        problem = "mixes text encodings" if mixed else "is damaged, cut short or locked"
+                grid, separator, assumed = read_delimited(content, encoding)
+    except (pa.ArrowInvalid, *DAMAGE) as error:
+        problem = "mixes text encodings" if "UTF8" in str(error) else "is damaged, cut short or locked"
         raise InputError(f"{name} {problem}, so it cannot be read. Export it again.") from error
-    frame.attrs |= {"file": name, "day_first": day_first}
-    if decimal:
-        frame.attrs["decimal"] = decimal
-    elif content.format != "parquet":
-        frame.attrs |= _decimal(frame, separator)
-    return frame
+    frame = cut_out(grid, name, notes)
+    if assumed:
+        notes.append(
+            f"{name} is not Unicode, and was read as Western European text ({assumed}). If letters look wrong, name "
+            "its encoding, such as cp1250 for Central Europe."
+        )
+    return Read(with_origin(frame, origin(frame), marks=_marks(frame, separator)), notes, assumed)
 
 
-def _decimal(frame: pd.DataFrame, separator: str) -> dict[str, str | None]:
-    """The mark for columns whose own values leave it open. With None the user is asked."""
+def spelled(frame: pd.DataFrame, stated: Spelling) -> pd.DataFrame:
+    if stated.decimal not in (None, ".", ","):
+        raise InputError(f"The decimal mark is '.' or ',', not '{stated.decimal}'.")
+    return with_origin(frame, origin(frame), stated=stated)
+
+
+def _marks(frame: pd.DataFrame, separator: str) -> str:
+    """The decimal mark for columns whose own values leave it open. With both, the user is asked."""
     cells = pd.Series(frame.iloc[: 1 + 20_000 // frame.shape[1]].to_numpy(object).ravel(), dtype="str")
     if separator == ";":  # the habit of countries where 1.234 is over a thousand, so a point is not the default
-        return {"decimal": decimal_mark(cells)}
+        return decimal_mark(cells) or BOTH
     if not cells.str.contains(",", regex=False).any() or (mark := decimal_mark(cells)) is None:
-        return {}
+        return ""
     # In a workbook or between commas, "1,5" may be a list or one column of text, and proves nothing of the others.
-    return {"decimal": None if mark == separator else mark}
+    return BOTH if mark == separator else mark
+
+
+def _read_database(address: Address) -> pd.DataFrame:
+    from engine.tables.databases.reading import read_relation
+
+    grid = read_relation(address)
+    columns = {name: series(tidy(column)) for name, column in zip(grid.column_names, grid.columns, strict=True)}
+    return with_origin(pd.DataFrame(columns, copy=False), Origin(str(address), first_row=1))
 
 
 def _read_parquet(content: Content) -> pd.DataFrame:
@@ -101,5 +143,4 @@ def _read_parquet(content: Content) -> pd.DataFrame:
     for index in (file.schema_arrow.pandas_metadata or {}).get("index_columns", ()):
         if isinstance(index, dict) and index["name"] not in (None, *frame):  # ids that count up are stored as a range
             frame.insert(0, index["name"], index["start"] + index["step"] * frame.index)
-    frame.attrs = {"first_row": 1}
-    return frame
+    return with_origin(frame, Origin(content.name, first_row=1))

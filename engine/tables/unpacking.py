@@ -32,9 +32,12 @@ class Content:
     format: str = "text"
 
     def blocks(self) -> Iterator[bytes]:
+        """Each ends after a whole character, in UTF-8 and UTF-16 alike."""
         size = 0
         with self.open() as stream:
             while block := stream.read(BLOCK):
+                while BLOCK <= len(block) < BLOCK + 4096 and max(block[-2:]) > 127 and (more := stream.read(2)):
+                    block += more
                 size += len(block)
                 limits.check_size(self.name, size, self.packed_size)
                 yield block

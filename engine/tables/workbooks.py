@@ -2,43 +2,78 @@
 
 import re
 import zipfile
-from functools import partial
-from typing import IO
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from xml.etree import ElementTree
 
 import pyarrow as pa
-from python_calamine import CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
+from engine.errors import InputError
 from engine.tables import limits
-from engine.tables.unpacking import Content, choose
+from engine.tables.unpacking import BLOCK, Content, choose
+
+# The column and row of a cell that holds a value. One that only has a format takes no room.
+FILLED = re.compile(rb"""\sr=["']([A-Z]{1,3})(\d{1,9})["'][^>]*(?<!/)>\s*<(?!/)""")
 
 
 def read_sheet(content: Content, sheet: str | None) -> pa.Table:
     with content.seekable() as stream:
-        if zipfile.is_zipfile(stream):
-            _check_extents(stream, content.name)
-        stream.seek(0)
         book = CalamineWorkbook.from_filelike(stream)
-    load = partial(book.get_sheet_by_name, load_merged_cells=False)
-    if sheet is None or sheet not in book.sheet_names:
-        shown = [entry.name for entry in book.sheets_metadata if entry.visible == SheetVisibleEnum.Visible]
-        filled = shown if len(shown) == 1 else [name for name in shown if load(name).height]
-        sheet = choose(content.name, filled, None)
-    rows = load(sheet).to_python(skip_empty_area=False) or [[""]]
-    limits.check_shape(content.name, len(rows), len(rows[0]), limits.WORKBOOK_CELLS)
+        archive = zipfile.ZipFile(stream) if zipfile.is_zipfile(stream) else None
+
+        def load(name: str) -> CalamineSheet:
+            if archive:
+                _check_extent(archive, name, content.name)
+            return book.get_sheet_by_name(name, load_merged_cells=False)
+
+        def is_filled(name: str) -> bool:
+            return bool((archive and any(_filled_cells(archive, name))) or load(name).height)
+
+        if sheet is None or sheet not in book.sheet_names:
+            shown = [entry.name for entry in book.sheets_metadata if entry.visible == SheetVisibleEnum.Visible]
+            sheet = choose(content.name, shown if len(shown) == 1 else list(filter(is_filled, shown)), None)
+        loaded = load(sheet)
+    limits.check_shape(content.name, loaded.total_height, loaded.total_width, limits.WORKBOOK_CELLS)
+    rows = loaded.to_python(skip_empty_area=False) or [[""]]
     columns = [pa.array(list(map(_text, column)), pa.large_string()) for column in zip(*rows, strict=True)]
     return pa.table(columns, [str(index) for index in range(len(columns))])
 
 
-def _check_extents(stream: IO[bytes], name: str) -> None:
-    """A sheet is loaded as one rectangle, so a single far-off cell could take all the memory."""
-    archive = zipfile.ZipFile(stream)
-    for member in archive.namelist():
-        if member.startswith("xl/worksheets/"):
-            with archive.open(member) as xml:
-                corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', xml.read(4096))
-            if corner:
-                columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(corner[1])))
-                limits.check_shape(name, int(corner[2]), columns, limits.WORKBOOK_CELLS)
+def _check_extent(archive: zipfile.ZipFile, sheet: str, name: str) -> None:
+    """A sheet is loaded as one rectangle, so one far-off value could take all the memory.
+
+    The extent that a sheet states is no guide: it counts cells that only have a format, and may be missing or wrong.
+    """
+    count, rows, last = 0, 1, b"A"
+    for cells in filter(None, _filled_cells(archive, sheet)):
+        letters, numbers = map(set, zip(*cells, strict=True))
+        count, rows, last = count + len(cells), max(rows, *map(int, numbers)), max(last, *letters, key=_column)
+        limits.check(name, count, limits.WORKBOOK_CELLS, "cells")
+    columns = _column(last)
+    if rows * columns > max(limits.EMPTY_CELLS, limits.SPARSENESS * count):
+        raise InputError(
+            f"{name}, sheet '{sheet}' has values as far out as row {rows:,} and column {last.decode()}, across more "
+            f"than {limits.EMPTY_CELLS:,} empty cells, which is the limit. Delete what lies outside the table."
+        )
+    limits.check_shape(name, rows, columns, limits.WORKBOOK_CELLS)
+
+
+def _filled_cells(archive: zipfile.ZipFile, sheet: str) -> Iterator[list[tuple[bytes, bytes]]]:
+    """A block of the sheet's XML at a time."""
+    book, links = (ElementTree.parse(archive.open(f"xl/{n}")) for n in ("workbook.xml", "_rels/workbook.xml.rels"))
+    entry = next(entry for entry in book.iterfind(".//{*}sheet") if entry.get("name") == sheet)
+    link = next(value for key, value in entry.items() if key.endswith("}id"))
+    target = next(entry.get("Target", "") for entry in links.iter() if entry.get("Id") == link)
+    with archive.open(str(PurePosixPath("/xl", target).relative_to("/"))) as xml:
+        before = b""
+        while block := xml.read(BLOCK):
+            yield FILLED.findall(before + block)
+            before = block[-200:]  # a cell may lie across two blocks
+
+
+def _column(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
 def _text(value: object) -> str:

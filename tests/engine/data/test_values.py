@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from engine import Audience, InputError, read_table
 from engine.tables.dates import moment, own_timezone, parse_dates
 from engine.tables.numbers import parse_numbers
+from engine.tables.origin import Origin, Spelling, with_origin
 
 GERMAN = str.maketrans(",.", ".,")
 
@@ -49,8 +50,7 @@ def test_dates_in_any_spelling(times, day, clock):
     ["2026-03-01 14:00:00 +0200", "2026-03-01T07:00-05:00", "3/1/2026 7:00 AM EST", "46082.5", "1772366400000"],
 )
 def test_zones_and_counted_days(value):
-    column = text(value)
-    column.attrs["day_first"] = False
+    column = with_origin(text(value), Origin(stated=Spelling(day_first=False)))
     assert parse_dates(column).values[0] == np.datetime64("2026-03-01T12:00")
 
 
