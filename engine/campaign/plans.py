@@ -1,5 +1,6 @@
 """Creating a campaign, and changing what it declares."""
 
+import shutil
 import zlib
 from dataclasses import asdict, replace
 from typing import Any
@@ -23,12 +24,16 @@ def create(workspace: Workspace, name: str, audience: Audience | None, wanted: d
     name, folder = campaigns.free_name(workspace, name), campaigns.new_folder(workspace)
     earlier = wanted.pop("learn_from", None)
     state = _with_design(State(salt=zlib.crc32(name.encode()), version=1), wanted)
-    state = replace(state, audience={} if audience is None else save_audience(folder, audience))
-    state = evidence.learning_from(workspace, folder, state, earlier, take_offers="offers" not in wanted)
-    with workspace.write():
-        campaign = campaigns.insert(workspace, name, folder, state)
-        campaigns.log(workspace, campaign, "Created the campaign")
-        fit_budget(Snapshot(workspace, campaign), asked="budget" in wanted)
+    try:
+        state = replace(state, audience={} if audience is None else save_audience(folder, audience))
+        state = evidence.learning_from(workspace, folder, state, earlier, take_offers="offers" not in wanted)
+        with workspace.write():
+            campaign = campaigns.insert(workspace, name, folder, state)
+            campaigns.log(workspace, campaign, "Created the campaign")
+            fit_budget(Snapshot(workspace, campaign), asked="budget" in wanted)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
     return campaign
 
 

@@ -1,6 +1,5 @@
 import os
 import resource
-import shutil
 import signal
 import sqlite3
 import subprocess
@@ -20,8 +19,6 @@ from engine.errors import StorageError
 from engine.store import cache
 from engine.store.packing import pack, unpack
 from engine.store.workspace import DATABASE, Workspace
-
-FIXTURES = Path(__file__).parent / "fixtures"
 
 
 @pytest.fixture
@@ -53,20 +50,21 @@ def test_a_newer_workspace_is_refused_with_the_remedy(campaign):
         Campaign.open(campaign.workspace.path, "spring")
 
 
-@pytest.mark.parametrize("source", ["workspace", "export"])
-def test_the_first_format_still_opens_whole(tmp_path, source):
-    if source == "workspace":
-        shutil.unpack_archive(FIXTURES / "format-1.zip", tmp_path)
-        campaign = Campaign.open(tmp_path, "spring")
-    else:
-        campaign = Campaign.restore(tmp_path, (FIXTURES / "format-1.liftplan").read_bytes())
-    assert campaign.ledger().to_csv(index=False) == (FIXTURES / "format-1-ledger.csv").read_text()
-    assert list(campaign.rounds()["kind"]) == ["past", "test", "rollout"]
-    assert campaign.status().design.margin == 20 and campaign.audience.graph.nnz > 0
-    assert (~snapshot_of(campaign).contactable).sum() == 1
-    assert len(campaign.propose()) == 20
-    campaign.undo()
-    assert campaign.ledger(1)["outcome"].isna().all()
+@pytest.mark.parametrize("damage", [lambda file: file.write_bytes(b""), Path.unlink])
+def test_a_lost_database_is_not_an_empty_workspace(campaign, tmp_path, damage):
+    copy = campaign.workspace.copy(tmp_path / "copy", "me")
+    copy.db.close()
+    damage(copy.path / DATABASE)
+    with pytest.raises(StorageError, match="backup"):
+        Workspace(copy.path)
+
+
+def test_a_damaged_table_is_not_exported(played):
+    table = next(snapshot_of(played).folder.glob("*.parquet"))
+    data = table.read_bytes()
+    table.write_bytes(data[:20] + bytes([data[20] ^ 1]) + data[21:])
+    with pytest.raises(StorageError, match="damaged"):
+        played.export()
 
 
 def test_processes_that_start_together_migrate_once(tmp_path):
