@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.acquisition.base import Pool
-from engine.models.bayes.noise import Noise
 from engine.models.inputs import columns
 from engine.models.scores import Scores
 
@@ -100,10 +99,7 @@ def _draws(scores: Scores, rows: np.ndarray) -> np.ndarray:
 
 def outcome_variance(pool: Pool, scores: Scores, rows: np.ndarray, arm: int) -> np.ndarray:
     """Without the offer (0) or with it (1); zero for a model that does not say."""
-    if scores.state.keys() != set(Noise._fields):
-        return np.zeros(len(rows))
-    expected = scores.baseline[rows] + arm * scores.uplift[rows]
-    return Noise(**scores.state).variance(expected, arm, pool.audience.x[rows].T)
+    return scores.variance[arm, rows].astype(float)
 
 
 def _variance(pool: Pool, scores: Scores, rows: np.ndarray) -> np.ndarray:

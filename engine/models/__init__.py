@@ -1,7 +1,8 @@
 """Uplift models. Each is a function `(audience, labels, seed, **options) -> Fit` and one line of `MODELS`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from engine.data.audience import Audience
 from engine.design.streams import Stream, stream
 from engine.errors import InputError
 from engine.models.base import Fit, Labels, Pair, with_buyers
+from engine.models.earlier import carry_over
 from engine.models.registry import Method, look_up
 
 HELD_OUT, HELD_OUT_AN_OFFER = 10_000, 5  # past the larger of these, more of a hold-out teaches a model little
@@ -19,13 +21,13 @@ HELD_OUT, HELD_OUT_AN_OFFER = 10_000, 5  # past the larger of these, more of a h
 class Model(Method):
     draws: bool = False
     calibrated: bool = False  # its draws' 90% intervals were measured to cover; if not, they only serve the strategies
-    whole: bool = False  # it is quick enough to learn from the whole of a large hold-out
+    joint: bool = False  # it takes all the offers and the whole hold-out at once, and returns a fit for each offer
 
 
 NEURAL, LEARNER = "engine.models.neural.training:fit", "engine.models.baselines:learner"
 MODELS: dict[str, Model] = {
     "bayes": Model(
-        "engine.models.bayes:fit", "Bayesian (recommended)", version=5, draws=True, calibrated=True, whole=True
+        "engine.models.bayes:fit", "Bayesian (recommended)", version=6, draws=True, calibrated=True, joint=True
     ),
     "umgnet": Model(NEURAL, "UMGNet", draws=True),
     "umgnet-ngcf": Model(NEURAL, "UMGNet with NGCF", {"encoder": "ngcf"}, draws=True),
@@ -46,26 +48,33 @@ MODELS: dict[str, Model] = {
 
 
 def fit_model(
-    name: str, audience: Audience, labels: Labels, seed: int, options: Mapping[str, Any] | None = None
+    name: str | Model, audience: Audience, labels: Labels, seed: int, options: Mapping[str, Any] | None = None
 ) -> Fit:
-    model = look_up(MODELS, name, "model")
-    if not labels.usable:
-        raise InputError("There are too few results to learn from. Record at least two in each group first.")
-    if np.ptp(labels.outcome) == 0:
-        return _constant(labels, model.draws)
-    fit = model.load(options)(audience, labels if model.whole else _sampled(labels, seed), seed)
-    return replace(with_buyers(fit, labels), calibrated=model.calibrated)
+    """The fit of a sole offer."""
+    return fit_offers(name, audience, labels, seed, options)[0]
 
 
 def fit_offers(
-    name: str, audience: Audience, labels: Labels, seed: int, options: Mapping[str, Any] | None = None
+    name: str | Model, audience: Audience, labels: Labels, seed: int, options: Mapping[str, Any] | None = None
 ) -> list[Fit]:
-    """A fit for each offer against the shared hold-out. One with too few results of its own forecasts no effect."""
-    if labels.offers == 1 or not labels.usable:
-        return [fit_model(name, audience, labels, seed, options)]
-    trials = [labels.against(offer) for offer in range(labels.offers)]
-    unknown = _constant(labels, MODELS[name].draws)
-    return [fit_model(name, audience, own, seed, options) if own.usable else unknown for own in trials]
+    """A fit for each offer against the shared hold-out."""
+    model = name if isinstance(name, Model) else look_up(MODELS, name, "model")
+    if not labels.usable:
+        raise InputError("There are too few results to learn from. Record at least two in each group first.")
+    return carry_over(partial(_fit_offers, model, model.load(options), audience, seed), labels)
+
+
+def _fit_offers(model: Model, function: Callable, audience: Audience, seed: int, labels: Labels) -> list[Fit]:
+    """Unless the model is `joint`, an offer with too few results of its own forecasts no effect."""
+
+    def fitted(own: Labels) -> list[Fit]:
+        if not own.usable or np.ptp(own.outcome) == 0:
+            return [_constant(own if len(own) else labels, model.draws)] * own.offers
+        fits = function(audience, own, seed) if model.joint else [function(audience, _sampled(own, seed), seed)]
+        return [replace(with_buyers(fit, own), calibrated=model.calibrated) for fit in fits]
+
+    trials = [labels] if model.joint or labels.offers == 1 else map(labels.against, range(labels.offers))
+    return [fit for own in trials for fit in fitted(own)]
 
 
 def _sampled(labels: Labels, seed: int) -> Labels:

@@ -89,7 +89,7 @@ class Fit:
 
     predict: Callable[[np.ndarray], Pair]  # (outcome without the offer, uplift), one value a row
     draws: Callable[[np.ndarray], Pair] | None = None  # (without, with the offer), each rows x draws
-    state: dict[str, np.ndarray] = field(default_factory=dict)  # small arrays that a strategy can use
+    variance: Callable[[np.ndarray], Pair] | None = None  # of the outcome (without, with the offer)
     buyers: Callable[[np.ndarray], np.ndarray] | None = None  # the chance of an outcome above zero with the offer
     calibrated: bool = False  # whether nine in ten true effects lie within the middle 90% of their draws
 

@@ -26,7 +26,7 @@ class Scores:
     offer_variance_share: np.ndarray  # V(y1) / (V(y0) + V(y1))
     panel: np.ndarray  # sorted rows whose draws are kept: everyone, or a random sample of a large audience
     draws: np.ndarray  # panel x draws of the uplift
-    state: dict[str, np.ndarray]
+    variance: np.ndarray  # of the outcome, as (without, with the offer) x customers; zero if the model does not say
 
     @property
     def calibrated(self) -> bool:
@@ -35,11 +35,13 @@ class Scores:
 
 def score(fit: Fit, customers: int, seed: int) -> Scores:
     values = np.full((8, customers), np.nan, np.float32)
-    panel, kept = np.empty(0, int), []
+    variance, panel, kept = np.zeros((2, customers), np.float32), np.empty(0, int), []
     for start in progress.track(range(0, customers, CHUNK)):
         rows = np.arange(start, min(start + CHUNK, customers))
         part = values[:, start : start + CHUNK]
         part[:3] = *fit.predict(rows), fit.buying(rows)
+        if fit.variance:
+            variance[:, rows] = fit.variance(rows)
         if fit.draws is None:
             continue
         without, offered = fit.draws(rows)
@@ -53,7 +55,7 @@ def score(fit: Fit, customers: int, seed: int) -> Scores:
     if not fit.calibrated:
         low[:] = high[:] = np.nan
     draws = np.concatenate(kept) if kept else np.empty((0, 0), np.float32)
-    return Scores(baseline, uplift, buyers, spread, low, high, type_s, share, panel, draws, fit.state)
+    return Scores(baseline, uplift, buyers, spread, low, high, type_s, share, panel, draws, variance)
 
 
 def _summary(draws: np.ndarray, without: np.ndarray, offered: np.ndarray) -> list[np.ndarray]:

@@ -1,110 +1,24 @@
 """The default model: Bayesian regression on shrunken linear blocks and a few sparse nonlinear terms.
 
-For a customer with features x, in arm a (0 without the offer, 1 with it) of round r:
-
-    y = m + (a - 1/2) t + d[r] + h_a(f_a(x)) + e,        e ~ N(0, s² v(x, a))
-    f_a(x) = B(x) (b + a c) + sum_j role_j(a) g_j(x) w_j + sum_k role_k(a) z_k(x) u_k
-
-    B      blocks of linear columns; b and c are Student's t with a learnt variance a block    inputs, shrinkage
-    g_j    sparse terms, products of up to three shaped columns; w_j is spike and slab         terms, search, sampler
-    z_k    random features of the same kind, which stand for terms too weak to find            terms, shrinkage
-    h_a    the identity, or a learnt exponential link                                          link
-    v      the noise's relative variance                                                       noise
-
-Given the terms, the variances and the link's tangent, the model is linear and normal, so every coefficient integrates
-out. A few short chains sample the terms from different starts, and each then draws in proportion to its evidence.
-`priors` holds every prior with its reason.
+It has two forms, each stated in equations where it is defined. `glm` models who buys and how much, under any number of
+offers and any size of hold-out. `gaussian` spends a longer search on a small test of one offer whose outcome is a
+measurement. They share their columns (`inputs`), terms (`shapes`, `terms`, `search`), `sampler` and `priors`.
 """
-
-from collections.abc import Iterator
 
 import numpy as np
 
-from engine import progress
 from engine.data.audience import Audience
 from engine.design.streams import Stream, stream
 from engine.models.base import Fit, Labels
-from engine.models.bayes.basis import Basis
-from engine.models.bayes.chain import Chain, Sweep
-from engine.models.bayes.inputs import Batch, Inputs
-from engine.models.bayes.link import find_link
-from engine.models.bayes.noise import Noise, first_noise
-from engine.models.bayes.posterior import Component, Posterior
-from engine.models.bayes.terms import NO_TERMS
+from engine.models.bayes import gaussian, glm
 
-DRAWS = 99
-BURN_IN, SAMPLING = 3, 6  # sweeps for each chain, and then among them all
-TEMPERATURE = 8  # a short chain's evidence is rough, so it is not taken at face value
-LEAST_ODDS = 0.2  # against the best chain, below which one is not worth running on
-SEARCHED = 24_000  # labels that the search runs on; the last sweep weighs them all
+SMALL = 12_000  # labels
+ZEROS = 0.05  # the share of outcomes past which zero means that nothing was bought
 
 
-def fit(audience: Audience, labels: Labels, seed: int) -> Fit:
-    inputs, rng = Inputs(audience, labels), stream(seed, Stream.MODEL)
-    centre, scale = inputs.centre, inputs.scale
-    bounds = (0 if labels.outcome.min() == 0 else -np.inf), (1 if labels.binary else np.inf)
-    searched, *others = _parts(labels)
-    with progress.stage(0, 0.6):
-        chains = _burn_in(inputs, inputs.batch(searched), (bounds[0] - centre) / scale, rng)
-
-    components, shares = [], _draws_by_evidence(chains)
-    with progress.stage(0.6, 1):
-        for chain, share in progress.track([pair for pair in zip(chains, shares, strict=True) if pair[1]]):
-            sweeps = list(_sample(chain, chains, share))
-            if others:
-                terms = np.vstack([sweep.terms for sweep in sweeps])
-                sweeps = [chain.sweep(terms, share, map(inputs.batch, progress.track(others)))]
-            components.append(Component(chain.basis, sweeps, centre, scale))
-
-    posterior = Posterior(inputs, components, bounds).calibrated(len(labels))
-    return Fit(posterior.predict, posterior.draws, _noise(chains[shares.argmax()], centre, scale)._asdict())
-
-
-def _parts(labels: Labels) -> list[Labels]:
-    """Systematic samples of at most `SEARCHED`, each with its share of both arms and of the rare outcomes."""
-    order, count = np.lexsort((labels.rows, labels.outcome, labels.treated)), -(-len(labels) // SEARCHED)
-    return [labels[order[part::count]] for part in range(count)]
-
-
-def _burn_in(inputs: Inputs, batch: Batch, floor: float, rng: np.random.Generator) -> list[Chain]:
-    """A sparse chain, a dense one, and one with a link if there is any sign of one."""
-    chains: list[Chain] = []
-    noise, weight = first_noise(batch, inputs.audience.x.shape[1]), np.ones(len(batch.y))
-    for dense, curved in progress.track([(False, False), (True, False), (True, True)]):
-        link = None
-        if curved:
-            # What a straight chain takes for uneven noise may be the curve that it cannot fit.
-            weight = np.sqrt(chains[-1].weight)
-            if not (link := find_link(batch, weight, floor)):
-                break
-        chain = Chain(Basis(inputs, batch, link), noise, weight, dense, rng)
-        for _ in range(BURN_IN - 1):
-            chain.update_noise()
-            chain.sweep(_terms_in_use(chains))
-        chains.append(chain)
-    return chains
-
-
-def _draws_by_evidence(chains: list[Chain]) -> np.ndarray:
-    """How many of the draws each chain makes."""
-    weight = np.exp(np.mean([np.log(chain.weight) for chain in chains], axis=0))
-    evidence = np.array([chain.log_evidence(weight) for chain in chains])
-    odds = np.exp((evidence - evidence.max()) / TEMPERATURE)
-    odds[odds < LEAST_ODDS] = 0
-    return np.diff(np.round(np.r_[0, odds.cumsum()] / odds.sum() * DRAWS)).astype(int)
-
-
-def _sample(chain: Chain, chains: list[Chain], draws: int) -> Iterator[Sweep]:
-    for own in np.array_split(range(draws), max(1, round(SAMPLING * draws / DRAWS))):
-        chain.update_noise()
-        yield chain.sweep(_terms_in_use(chains), len(own))
-
-
-def _terms_in_use(chains: list[Chain]) -> np.ndarray:
-    return np.vstack([NO_TERMS, *(chain.terms for chain in chains)])
-
-
-def _noise(chain: Chain, centre: float, scale: float) -> Noise:
-    """The chain's noise, on the outcome's own scale."""
-    levels, curve, slopes = chain.noise
-    return Noise(centre + scale * levels, curve + np.log(chain.shrinkage.noise * scale**2), slopes)
+def fit(audience: Audience, labels: Labels, seed: int) -> list[Fit]:
+    rng = stream(seed, Stream.MODEL)
+    measured = not labels.binary and np.mean(labels.outcome == 0) < ZEROS
+    if measured and labels.offers == 1 and len(labels) <= SMALL:
+        return [gaussian.fit(audience, labels, rng)]
+    return glm.fit(audience, labels, rng)

@@ -34,7 +34,6 @@ class Batch(Described):
 
     treated: np.ndarray
     y: np.ndarray  # standardised
-    binary: bool
     setting: np.ndarray  # columns for the mean, the offer, its probability and the rounds
 
     @property
@@ -49,12 +48,14 @@ class Batch(Described):
 
 class Inputs:
     def __init__(self, audience: Audience, labels: Labels) -> None:
-        self.audience, self.binary = audience, labels.binary
+        self.audience, self.offers = audience, labels.offers
         self.centre, self.scale = float(labels.outcome.mean()), float(labels.outcome.std())
-        self.probability, (self.rounds, counts) = labels.probability.mean(), np.unique(labels.round, return_counts=True)
-        self.round_shares = counts / len(labels)
+        self.probability, self.rounds = labels.probability.mean(), np.unique(_round_keys(labels))
+        # Forecasts are for this campaign's average round.
+        own = _round_keys(labels)[~labels.earlier | labels.earlier.all()]
+        self.round_shares = np.bincount(self.rounds.searchsorted(own), minlength=len(self.rounds)) / len(own)
 
-        rows = np.arange(0, len(audience), -(-len(audience) // REFERENCE))
+        self.reference_rows = rows = np.arange(0, len(audience), -(-len(audience) // REFERENCE))
         self._choose_values(rows)
         sources = pd.Series(audience.encoded.sources + [""] * len(self.degree))
         self.levels = _levels(audience.features, labels.rows)
@@ -111,9 +112,12 @@ class Inputs:
         labels = labels[np.lexsort((labels.rows, labels.treated))]
         # The probability is a column so that a baseline which goes with the odds of the offer is not read as an effect.
         means = [np.ones(len(labels)), labels.treated - 0.5, labels.probability - self.probability]
-        setting = np.vstack([*means, (labels.round == self.rounds[:, None]) - self.round_shares[:, None]])
+        setting = np.vstack([*means, self.round_columns(labels)])
         described, y = self.describe(labels.rows), (labels.outcome - self.centre) / self.scale
-        return Batch(described.values, described.blocks, labels.treated, y, self.binary, setting)
+        return Batch(described.values, described.blocks, labels.treated, y, setting)
+
+    def round_columns(self, labels: Labels) -> np.ndarray:
+        return (_round_keys(labels) == self.rounds[:, None]) - self.round_shares[:, None]
 
     def _linear(self, values: np.ndarray) -> np.ndarray:
         """Indicators count double, to vary about as much as numbers do, and skewed numbers go in as logarithms."""
@@ -131,6 +135,11 @@ class Inputs:
         if len(self.products):
             parts.append(audience.graph[rows][:, self.products].toarray().T)
         return np.ascontiguousarray(np.vstack(parts, dtype=np.float32))
+
+
+def _round_keys(labels: Labels) -> np.ndarray:
+    """An earlier campaign's rounds are not this one's, whatever their numbers."""
+    return 2 * labels.round + labels.earlier
 
 
 def _logarithms(ordered: np.ndarray, flag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.models.bayes.inputs import Batch
-
 LEVEL_Z, FEATURE_Z = 2.5, 3.3  # standard errors by which the expected outcome or arm, and a feature, must predict it
 MOST_PREDICTORS, NEWTON_STEPS = 4, 4
 RANGE = 3.5  # the log of the variance stays this close to its mean
@@ -13,7 +11,6 @@ FEATURE_RANGE = 3  # standard deviations
 LARGEST_EXCESS = 20  # of a residual over its expected size, in one Newton step
 FEW = 60  # buyers; with fewer, the noise is taken as nearly even
 LEAST_EVEN = 0.05  # even noise mixed in when nearly all outcomes are alike
-EVEN_YES_NO = 1 / 3  # and for a yes/no outcome, whose fitted chances may come too near zero
 CLEAR_CHI_SQUARE = 20  # a term's robust score test, past which its large residuals are its own signal
 # The curve's knots: these quantiles of the expected outcome, and their normal scores.
 QUANTILES = np.array([0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99])
@@ -32,16 +29,8 @@ class Noise(NamedTuple):
         return np.exp(np.interp(expected, self.levels, self.curve) + line.clip(-RANGE, RANGE))
 
 
-def first_noise(batch: Batch, width: int) -> Noise:
-    """Even, or for a yes/no outcome p(1 - p), held back from zero."""
-    if not batch.binary:
-        return Noise(np.zeros(1), np.zeros(1), np.zeros(1 + width))
-    no, yes = batch.y.min(), batch.y.max()
-    rate = -no / (yes - no)
-    chance = np.linspace(0, 1, 33) ** 2 if rate < 0.5 else 1 - np.linspace(1, 0, 33) ** 2
-    evenness = EVEN_YES_NO + _even_share(batch.y)
-    tempered = (chance + evenness * rate) / (1 + evenness)
-    return Noise(no + (yes - no) * chance, np.log(tempered * (1 - tempered) / (rate * (1 - rate))), np.zeros(1 + width))
+def even_noise(width: int) -> Noise:
+    return Noise(np.zeros(1), np.zeros(1), np.zeros(1 + width))
 
 
 def learn_noise(expected: np.ndarray, treated: np.ndarray, x: np.ndarray, y: np.ndarray) -> Noise:

@@ -57,3 +57,52 @@ class Priors:
 
 
 PRIORS = Priors()
+
+
+@dataclass(frozen=True)
+class GlmPriors:
+    """For one link. Sizes are standard deviations on the link's scale, where a plausible effect is known beforehand."""
+
+    # Of the offers' mean effect.
+    mean_effect: float
+    # Of the effect across customers, where the mean effect is zero. An offer that does nothing on average seldom does
+    # much to anyone.
+    heterogeneity: float
+    # What each unit of the mean effect adds to that: an offer that works, works on some and not on others.
+    heterogeneity_by_effect: float = 0.5
+    # How far the effect is expected to lie from multiplying the baseline (0) toward adding the same to everyone (1).
+    # Sure buyers have less to gain.
+    saturation: float = 0.4
+    # Of the effect's trend along the baseline beyond that, of each block's part in the effect, and of one offer's
+    # departures from the others in its mean and in the rest. All are in units of the heterogeneity.
+    trend: float = 0.7
+    blocks: float = 0.7
+    departure_mean: float = 1.0
+    departure: float = 0.7
+    # How much a column's share of the effect's variance follows its share of the baseline's.
+    relevance: float = 0.3
+    # The chance that a factor of the effect's is the baseline itself.
+    baseline_factor: float = 0.15
+    # The effect's sparse terms, with sizes in units of the heterogeneity. They act under all offers, or under one.
+    effect_terms: TermPriors = TermPriors(
+        roles=(0.5, 0.5), families=(0.3, 0.05, 0.3, 0.2, 0.13, 0.02), sizes=(0.7, 1.5, 3, 8)
+    )
+
+    # Of each block's part in the baseline, and the baseline's sparse terms.
+    baseline: float = 0.4
+    baseline_terms: TermPriors = TermPriors(roles=(1,), sizes=(0.15, 0.4, 1, 3))
+    # Of each round's level. Seasons move the base rate by a third or so.
+    rounds: float = 0.3
+    # Of the overall level: flat in effect.
+    level: float = 10
+    # Of the baseline's slope along the logged odds. Small, as the odds usually follow from the features alone.
+    odds: float = 0.1
+    # A learnt standard deviation is log-normal about its value above, with this spread: a factor of e either way.
+    log_spread: float = 1
+
+
+# The mean effect on buying is left to the data, so that the forecast is unbiased. Offers move who buys far more than
+# what a buyer spends, and there are few buyers to learn that from.
+LOGIT = GlmPriors(mean_effect=3, heterogeneity=0.15)
+LOG = GlmPriors(mean_effect=0.25, heterogeneity=0.04)
+IDENTITY = GlmPriors(mean_effect=5, heterogeneity=0.1, saturation=0)

@@ -52,7 +52,7 @@ class Marginal:
         # Given the terms' coefficients, the others are normal.
         whitened = self.cross[:, -1:] - self.cross[:, :-1] @ table
         whitened[:, 1:] += rng.normal(size=(len(self.root), draws))
-        seen = table.any(1)
+        seen = np.count_nonzero(table, axis=1) > 0
         return seen, np.vstack([self.root.T @ whitened, table[seen]])
 
 

@@ -6,7 +6,6 @@ Products are grown like a tree: a parent of up to two factors is multiplied by a
 import numpy as np
 
 from engine.models.bayes import shapes
-from engine.models.bayes.inputs import Batch
 from engine.models.bayes.shapes import COUNT
 from engine.models.bayes.terms import Dictionary, distinct
 
@@ -25,15 +24,16 @@ MUTATION_CHANCES = [0.6, 0.08, 0.07, 0.17, 0.08]
 def shortlist(
     dictionary: Dictionary,
     active: np.ndarray,
-    batch: Batch,
+    values: np.ndarray,
+    arms: list[slice],
     gradient: np.ndarray,
     curvature: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """The `active` terms, then candidates. `gradient` and `curvature` are of each customer's log-likelihood."""
     parents = _parents(active, rng)
-    parent_values = dictionary.products(parents, batch.values)
-    scan = Scan(dictionary, active, batch, gradient, curvature, parent_values, rng)
+    parent_values = dictionary.products(parents, values)
+    scan = Scan(dictionary, active, values, arms, gradient, curvature, parent_values, rng)
     odds = scan.log_odds(parents, parent_values)
     singles = scan.best(odds[:, :1] + rng.gumbel(size=odds[:, :1].shape), parents[:1], SINGLES)
 
@@ -43,7 +43,7 @@ def shortlist(
     products = scan.best(odds, np.vstack([parents[1:], new_parents]), PRODUCTS)
 
     pairs = products[products[:, 3] == 0, 1:3][:PAIRS]
-    triples = scan.best(scan.log_odds(pairs, dictionary.products(pairs, batch.values)), pairs, TRIPLES)
+    triples = scan.best(scan.log_odds(pairs, dictionary.products(pairs, values)), pairs, TRIPLES)
     variants = _variants(dictionary, active if len(active) else singles[:3], rng)
     return distinct(np.vstack([active, singles, products, triples, variants]))
 
@@ -55,17 +55,18 @@ class Scan:
         self,
         dictionary: Dictionary,
         active: np.ndarray,
-        batch: Batch,
+        values: np.ndarray,
+        arms: list[slice],
         gradient: np.ndarray,
         curvature: np.ndarray,
         parent_values: np.ndarray,
         rng: np.random.Generator,
     ) -> None:
-        self.dictionary, self.arms = dictionary, batch.arms
+        self.dictionary, self.arms = dictionary, arms
         self.gradient, self.curvature = gradient.astype(np.float32), curvature.astype(np.float32)
         self.column_odds = np.log(dictionary.column_chance(active))
-        self.children = dictionary.coarse(self._columns(batch.values, parent_values, rng))
-        self.child_values = dictionary.products(self.children[:, None], batch.values)
+        self.children = dictionary.coarse(self._columns(values, parent_values, rng))
+        self.child_values = dictionary.products(self.children[:, None], values)
         self.child_odds = dictionary.log_chance(self.children) + self.column_odds[self.children // COUNT]
 
     def log_odds(self, parents: np.ndarray, parent_values: np.ndarray) -> np.ndarray:

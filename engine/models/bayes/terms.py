@@ -4,6 +4,7 @@ A term is a row of four integers: its role, then its factors in falling order. A
 and zero stands for no factor.
 """
 
+from copy import copy
 from math import log
 
 import numpy as np
@@ -29,9 +30,9 @@ def distinct(terms: np.ndarray) -> np.ndarray:
 class Dictionary:
     """All the terms that can be built on these inputs, and their prior chances."""
 
-    def __init__(self, inputs: Inputs, priors: TermPriors) -> None:
+    def __init__(self, inputs: Inputs, priors: TermPriors, roles: np.ndarray = ROLES) -> None:
         self.quantiles, self.flag, self.column_prior = shapes.knots(inputs.reference), inputs.flag, inputs.prior
-        self.priors, self.roles, self.variances = priors, ROLES, np.array(priors.sizes) ** 2
+        self.priors, self.roles, self.variances = priors, roles, np.array(priors.sizes) ** 2
         self.role_prior, self.family_prior = np.array(priors.roles), np.array(priors.families)
         self.depth_prior = np.r_[1, priors.depths] * ORDERS
 
@@ -44,6 +45,20 @@ class Dictionary:
             deeper = np.flatnonzero(factors[:, place])
             out[deeper] = (out[deeper] * table[where[deeper, place]]).clip(-LARGEST, LARGEST)
         return out
+
+    def columns(self, terms: np.ndarray, values: np.ndarray, arms: list[slice]) -> np.ndarray:
+        """Terms x customers, as their roles apply to the customers of each arm."""
+        out = self.products(terms[:, 1:], values)
+        for arm, multipliers in zip(arms, self.roles[terms[:, 0]].T, strict=True):
+            out[multipliers != 1, arm] *= multipliers[multipliers != 1, None]
+        return out
+
+    def with_column(self, ordered: np.ndarray, chance: float) -> "Dictionary":
+        """With one more column, given its sorted sample and its prior chance."""
+        wider = copy(self)
+        wider.quantiles, wider.flag = np.vstack([self.quantiles, shapes.knots(ordered[None])]), np.r_[self.flag, False]
+        wider.column_prior = np.r_[(1 - chance) * self.column_prior, chance]
+        return wider
 
     def factor(self, column: np.ndarray, shape: np.ndarray) -> np.ndarray:
         return column * COUNT + np.where(self.flag[column], shapes.FLAG_SHAPE[shape], shape)

@@ -11,6 +11,8 @@ from benchmarks.worlds import WORLDS
 from engine.data.audience import Audience
 from engine.models import bayes, fit_model
 from engine.models.base import Labels
+from engine.models.bayes.glm import baseline
+from engine.models.bayes.glm import effect as effects
 from engine.models.scores import score
 
 
@@ -105,10 +107,12 @@ def test_labels_beyond_those_searched_still_count(monkeypatch):
     audience, effect = Audience.from_arrays(x), 0.5 + 1.5 * (x[:, 1] > 0)
     outcomes = noisy(rng, x[:, 0], effect)
     whole = score(trial(audience, outcomes, 6000), 6000, 0)
-    monkeypatch.setattr(bayes, "SEARCHED", 500)
+    monkeypatch.setattr(bayes, "SMALL", 0)
+    for stage, name in (baseline, "SEARCHED"), (effects, "SEARCHED"), (effects, "HELD_OUT"):
+        monkeypatch.setattr(stage, name, 300)
     parted = score(trial(audience, outcomes, 6000), 6000, 0)
     assert np.median(np.abs(parted.uplift - effect)) < 0.08
-    assert 0.5 < np.median(parted.spread) / np.median(whole.spread) < 2  # 500 labels alone would give 3.5
+    assert 0.5 < np.median(parted.spread) / np.median(whole.spread) < 2  # those searched alone would give 3
 
 
 def test_one_huge_order_makes_no_segment():

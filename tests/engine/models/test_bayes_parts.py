@@ -11,12 +11,12 @@ from scipy.stats import multivariate_normal
 from engine.data.audience import Audience
 from engine.models.base import Labels
 from engine.models.bayes import sampler, shapes
-from engine.models.bayes.basis import BLOCKS, FLAT
+from engine.models.bayes.gaussian.basis import BLOCKS, FLAT
+from engine.models.bayes.gaussian.link import find_link
+from engine.models.bayes.gaussian.shrinkage import Shrinkage
 from engine.models.bayes.inputs import Inputs
-from engine.models.bayes.link import find_link
 from engine.models.bayes.noise import learn_noise
 from engine.models.bayes.priors import PRIORS
-from engine.models.bayes.shrinkage import Shrinkage
 from engine.models.bayes.terms import Dictionary, TermPrior
 
 

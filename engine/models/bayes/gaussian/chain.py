@@ -5,16 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.models.bayes.basis import Basis
-from engine.models.bayes.inputs import Batch
+from engine.models.bayes.gaussian.basis import Basis
+from engine.models.bayes.gaussian.shrinkage import Shrinkage
 from engine.models.bayes.noise import Noise, learn_noise, overdispersion
 from engine.models.bayes.sampler import Marginal, Sampler, State
 from engine.models.bayes.search import shortlist
-from engine.models.bayes.shrinkage import Shrinkage
 from engine.models.bayes.terms import NO_TERMS, TermPrior, distinct
 
 MOVES, MOVES_A_TERM = 20, 3  # of the sampler between two updates of the variances
-UPDATES, UPDATES_WITH_MORE = 2, 6  # of the variances in a sweep; labels that are new to the chain move them further
+UPDATES = 2  # of the variances in a sweep
 DENSE_START = 3  # updates of the variances before a dense chain's first sweep
 
 
@@ -46,8 +45,7 @@ class Chain:
         batch = self.batch
         x = batch.values[: len(self.noise.slopes) - 1]
         expected = self.expected.round(6)  # or rounding errors, which follow the outcome, would rank equal customers
-        if not batch.binary:
-            self.noise = learn_noise(expected, batch.treated, x, batch.y)
+        self.noise = learn_noise(expected, batch.treated, x, batch.y)
         self.weight = 1 / self.noise.variance(expected, batch.treated, x)
 
     def log_evidence(self, weight: np.ndarray) -> float:
@@ -56,11 +54,8 @@ class Chain:
         likelihood = self.shrinkage.log_evidence((design * weight) @ design.T, self._term_variances, len(weight))
         return likelihood + self.sampler.log_weight()
 
-    def sweep(self, hints: np.ndarray = NO_TERMS, draws: int = 0, others: Iterable[Batch] = ()) -> Sweep:
-        """Shortlist terms, sample among them, and draw coefficients.
-
-        `hints` join the shortlist. `others` are labels that the search has no time for: they weigh in after it.
-        """
+    def sweep(self, hints: np.ndarray = NO_TERMS, draws: int = 0) -> Sweep:
+        """Shortlist terms, sample among them, and draw coefficients. `hints` join the shortlist."""
         y, root_weight, grouped = self.batch.y, np.sqrt(self.weight), len(self.basis.group)
         candidates = distinct(np.vstack([self._shortlist(), hints]))
         self.random = self.basis.random_features(self.terms, self.rng)
@@ -70,9 +65,8 @@ class Chain:
         gram = design @ design.T
         errors = root_weight * (y - self.expected)
         dispersion = overdispersion(design[grouped:-1], design[:2], gram[:2, :2], gram[:2, grouped:-1], errors)
-        gram, count = self._add_labels(gram, columns, others)
 
-        marginal, states, mean = self._sample_terms(gram, count, candidates, dispersion)
+        marginal, states, mean = self._sample_terms(gram, candidates, dispersion)
         present = states[-1].terms
         self.terms = candidates[present]
         self.expected = y - (design[-1] - mean @ design[self._in_use(present)[:-1]]) / root_weight
@@ -91,26 +85,16 @@ class Chain:
     def _shortlist(self) -> np.ndarray:
         precision = self.weight * self.slope / self.shrinkage.noise
         gradient, curvature = precision * (self.batch.y - self.expected), precision * self.slope
-        return shortlist(self.basis.dictionary, self.terms, self.batch, gradient, curvature, self.rng)
-
-    def _add_labels(self, gram: np.ndarray, columns: np.ndarray, others: Iterable[Batch]) -> tuple[np.ndarray, int]:
-        """The gram and the number of labels with the `others`, whose noise follows from the present fit."""
-        count, used, mean = len(self.batch.y), self._in_use(range(len(self.terms))), None
-        for other in others:
-            if mean is None:
-                mean = self.shrinkage.solve(gram[used][:, used], self._term_variances).mean
-            design, _ = self.basis.design(other, columns)
-            expected = other.y - design[-1] + mean @ design[: len(mean)]
-            design /= np.sqrt(self.noise.variance(expected, other.treated, other.values))
-            gram, count = gram + design @ design.T, count + len(other.y)
-        return gram, count
+        return shortlist(
+            self.basis.dictionary, self.terms, self.batch.values, self.batch.arms, gradient, curvature, self.rng
+        )
 
     def _sample_terms(
-        self, gram: np.ndarray, count: int, candidates: np.ndarray, dispersion: np.ndarray
+        self, gram: np.ndarray, candidates: np.ndarray, dispersion: np.ndarray
     ) -> tuple[Marginal, list[State], np.ndarray]:
         """Alternate between the terms and the variances. Gives the last run of states, and the last model's mean."""
         prior, present = TermPrior(self.basis.dictionary, candidates), list(range(len(self.terms)))
-        for step in range(UPDATES if count == len(self.batch.y) else UPDATES_WITH_MORE):
+        for step in range(UPDATES):
             marginal = Marginal(gram / self.shrinkage.noise, self.shrinkage.prior)
             self.sampler = Sampler(marginal.gram, marginal.moment, dispersion, prior, present, self.sizes)
             states = self.sampler.run(MOVES + MOVES_A_TERM * len(present), self.rng)
@@ -119,5 +103,5 @@ class Chain:
             # The groups wait until the terms have had a full turn, or a sparse chain would become a dense one.
             groups = step > 0 or len(self.terms) > 0
             for _ in range(2 if step else 1):
-                mean = self.shrinkage.update(gram[used][:, used], self._term_variances, count, groups)
+                mean = self.shrinkage.update(gram[used][:, used], self._term_variances, len(self.weight), groups)
         return marginal, states, mean

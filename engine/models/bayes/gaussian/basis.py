@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from engine.models.bayes.gaussian.link import Link
 from engine.models.bayes.inputs import Batch, Described, Inputs
-from engine.models.bayes.link import Link
 from engine.models.bayes.priors import PRIORS
 from engine.models.bayes.terms import OFFER, ROLES, SHARED, Dictionary
 

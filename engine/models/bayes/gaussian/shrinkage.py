@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.models.bayes.basis import BLOCKS, FLAT, LINK, RANDOM
+from engine.models.bayes.gaussian.basis import BLOCKS, FLAT, LINK, RANDOM
 from engine.models.bayes.priors import PRIORS
 
 SPARSE_START, DENSE_START = 0.002, 0.3  # variances before the first update

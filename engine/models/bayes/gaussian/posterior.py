@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.models.base import Pair
-from engine.models.bayes.basis import RANDOM_ROLES, Basis
-from engine.models.bayes.chain import Sweep
+from engine.models.bayes.gaussian.basis import RANDOM_ROLES, Basis
+from engine.models.bayes.gaussian.chain import Sweep
 from engine.models.bayes.inputs import Described, Inputs
 from engine.models.bayes.terms import CONTRAST, ROLES, distinct
 
@@ -53,7 +53,7 @@ class Posterior:
 
     inputs: Inputs
     components: list[Component]
-    bounds: tuple[float, float]  # of the outcome
+    floor: float  # of the outcome
     widening: float = 1
 
     def calibrated(self, labels: int) -> "Posterior":
@@ -90,7 +90,7 @@ class Posterior:
 
     def _bounded(self, without: np.ndarray, offered: np.ndarray) -> Pair:
         """Both arms move together as far as they can, so that the effect is kept."""
-        if np.isinf(self.bounds).all():
+        if np.isinf(self.floor):
             return without, offered
-        inside = without.clip(*self.bounds)
-        return inside, (offered + (inside - without)).clip(*self.bounds)
+        inside = without.clip(self.floor)
+        return inside, (offered + (inside - without)).clip(self.floor)

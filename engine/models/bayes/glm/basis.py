@@ -1,0 +1,105 @@
+"""The second stage's columns: those that all arms share, then the effect's grouped columns, then its sparse terms."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.models.bayes.glm.baseline import Baseline
+from engine.models.bayes.glm.regression import KNOWN, Groups
+from engine.models.bayes.glm.sample import Sample
+from engine.models.bayes.inputs import Described, Inputs
+from engine.models.bayes.terms import Dictionary
+
+DEPARTING = 192  # block columns in which offers may differ, for all of them together
+LEAST_HEADROOM_SPREAD = 0.03  # below which the baseline is too flat for a trend along it
+ODDS, TREND, DEPARTURE_MEAN, DEPARTURE_TREND, DEPARTURE, BLOCKS = range(6)  # groups; the blocks have one each
+
+
+class Columns(NamedTuple):
+    """Each is columns x customers."""
+
+    shared: np.ndarray  # the baseline's, and a trend along it that bends the link
+    effect: np.ndarray  # the mean effect, its trend and its blocks; then the same for each offer's departure
+    values: np.ndarray  # for the effect's terms to pick from: the features, and the baseline
+
+
+class Basis:
+    """`sample` is of the labels in all arms."""
+
+    def __init__(self, inputs: Inputs, baseline: Baseline, sample: Sample) -> None:
+        self.baseline, self.offers, self.priors = baseline, inputs.offers, baseline.family.priors
+        scores = baseline.score(baseline.columns(inputs.describe(inputs.reference_rows)))
+        self._standardise(scores)
+        mean_effect = float(np.sqrt(np.mean(baseline.effects**2)))
+        self.heterogeneity = np.hypot(self.priors.heterogeneity, self.priors.heterogeneity_by_effect * mean_effect)
+        self.relevance = self._relevance(inputs.block)
+        self.departing = np.sort(np.argsort(-self.relevance, kind="stable")[: DEPARTING // self.offers])
+        self.dictionary = self._dictionary(inputs, np.sort(scores))
+        self.groups, self.multipliers = self._groups(inputs.block)
+        # A baseline that goes with the odds of an offer must not pass for an effect, so the odds get a column. It holds
+        # only what the other columns leave unexplained, or it would take from the baseline that is forecast.
+        known = self._with_setting(sample, self.columns(sample).shared).astype(float)
+        self.odds_fit = np.linalg.solve(known @ known.T + 1e-3 * np.eye(len(known)), known @ sample.odds)
+
+    def columns(self, customers: Described) -> Columns:
+        columns = self.baseline.columns(customers)
+        score = self.baseline.score(columns)
+        headroom = self._headroom(score) - self.usual_headroom
+        level, trend = 1 + self.priors.saturation * headroom / self.usual_headroom, headroom / self.headroom_spread
+        departures = [level, trend, customers.blocks[self.departing]] * self.offers if self.offers > 1 else []
+        values = np.vstack([customers.values, (score - self.centre) / self.spread])
+        return Columns(np.vstack([columns, trend]), np.vstack([level, trend, customers.blocks, *departures]), values)
+
+    def design(self, sample: Sample, offered: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """The grouped columns as they apply to these labels, or only the shared ones; and the terms' columns."""
+        shared, effect, values = self.columns(sample)
+        known = self._with_setting(sample, shared)
+        parts = [known, sample.odds - self.odds_fit @ known]
+        if offered:
+            parts.append(effect * self.multipliers[:, sample.arm - 1] if self.offers > 1 else effect)
+        return np.vstack(parts, dtype=np.float32), values
+
+    def _with_setting(self, sample: Sample, columns: np.ndarray) -> np.ndarray:
+        return np.vstack([np.ones(len(sample.y)), sample.rounds, columns], dtype=np.float32)
+
+    def _headroom(self, score: np.ndarray) -> np.ndarray:
+        """s(x), which falls from one to zero as the baseline rises."""
+        return 1 / (1 + np.exp((score - self.pivot).clip(-20, 20)))
+
+    def _standardise(self, scores: np.ndarray) -> None:
+        """Customers count by what their outcome would tell, so that the effect's first coefficient is its mean."""
+        self.centre, self.spread = scores.mean(), scores.std() + 1e-6
+        weight = self.baseline.family.derivatives(scores + self.baseline.mean[0], scores)[1]
+        self.pivot = np.float32(np.average(scores, weights=weight))
+        self.usual_headroom = np.float32(np.average(self._headroom(scores), weights=weight))
+        variance = np.average((self._headroom(scores) - self.usual_headroom) ** 2, weights=weight)
+        self.headroom_spread = np.float32(variance**0.5 + LEAST_HEADROOM_SPREAD)
+
+    def _relevance(self, block: np.ndarray) -> np.ndarray:
+        """Each block column's share of its block's variance in the effect. They average one."""
+        squares = self.baseline.mean[self.baseline.setting :][: len(block)] ** 2 + 1e-12
+        usual = np.bincount(block, squares)[block] / np.bincount(block)[block]
+        return 1 + self.priors.relevance * (squares / usual - 1)
+
+    def _dictionary(self, inputs: Inputs, scores: np.ndarray) -> Dictionary:
+        terms, offers = self.priors.effect_terms, self.offers
+        (common, own), roles = terms.roles, np.ones((1, offers))
+        terms = replace(terms, roles=(1,), sizes=tuple(self.heterogeneity * size for size in terms.sizes))
+        if offers > 1:
+            terms, roles = replace(terms, roles=(common, *[own / offers] * offers)), np.vstack([roles, np.eye(offers)])
+        baseline = (scores - self.centre) / self.spread
+        return Dictionary(inputs, terms, roles).with_column(baseline, self.priors.baseline_factor)
+
+    def _groups(self, block: np.ndarray) -> tuple[Groups, np.ndarray]:
+        """The priors of all grouped columns, and the effect columns' multipliers under each offer."""
+        priors, unit = self.priors, self.heterogeneity
+        trend, blocks = unit * priors.trend, unit * priors.blocks * np.sqrt(self.relevance)
+        parts: list[tuple] = [(KNOWN, np.sqrt(self.baseline.variance)), (KNOWN, priors.baseline), (ODDS, priors.odds)]
+        parts += [(KNOWN, priors.mean_effect), (TREND, trend), (BLOCKS + block, blocks)]
+        multipliers = [np.ones((2 + len(block), self.offers))]
+        for offer in np.eye(self.offers) if self.offers > 1 else ():
+            parts += [(DEPARTURE_MEAN, unit * priors.departure_mean), (DEPARTURE_TREND, priors.departure * trend)]
+            parts += [(DEPARTURE, priors.departure * blocks[self.departing])]
+            multipliers.append(np.tile(offer, (2 + len(self.departing), 1)))
+        return Groups.of(parts, priors.log_spread), np.vstack(multipliers, dtype=np.float32)

@@ -1,0 +1,97 @@
+"""Learning from earlier campaigns, whose offers may since have stopped working.
+
+Either an offer's effect is unchanged, and all the labels are pooled; or it has changed, and only this campaign's count.
+The forecast averages the two fits by their posterior chances. These follow from how well the effect learnt earlier
+predicts two numbers measured now: the mean effect, and its slope along the earlier forecast.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from engine.models.base import Fit, Labels, Pair
+
+UNCHANGED = 0.85  # the prior chance; most offers work next month much as they did last month
+DRIFT = 0.15  # the standard deviation of an unchanged effect, as a share of itself
+NEGLIGIBLE = 0.05  # a posterior chance that is not worth a fit
+
+
+def carry_over(fit: Callable[[Labels], list[Fit]], labels: Labels) -> list[Fit]:
+    """`fit` gives a fit for each offer, and takes all labels alike."""
+    past, own = labels[labels.earlier], labels[~labels.earlier]
+    if not (past.usable and own.usable):
+        return fit(labels)
+    chances = [chance_unchanged(then, past.against(k), own.against(k)) for k, then in enumerate(fit(past))]
+    # An offer that only one of the campaigns has tried is as likely to have changed as the others.
+    known = [chance for chance in chances if chance is not None]
+    usual = float(np.mean(known)) if known else UNCHANGED
+    pooled, alone = cache(lambda: fit(labels)), cache(lambda: fit(own))
+
+    def averaged(offer: int, chance: float) -> Fit:
+        if min(chance, 1 - chance) < NEGLIGIBLE:
+            return (pooled if chance > 0.5 else alone)()[offer]
+        return _mixture(pooled()[offer], alone()[offer], chance)
+
+    return [averaged(offer, usual if chance is None else chance) for offer, chance in enumerate(chances)]
+
+
+def chance_unchanged(then: Fit, past: Labels, own: Labels) -> float | None:
+    """For one offer, whose fit `then` saw only the `past`. None unless both campaigns have tried it."""
+    if not (past.usable and own.usable):
+        return None
+    measured, forecast, variance = _effect_along(own, *then.predict(own.rows))
+    both = variance * (1 + own.treated.sum() / past.treated.sum()) + (DRIFT * forecast) ** 2
+    # A changed effect is centred on none, and is about as large as the old one or as what could now be detected.
+    odds = _log_density(measured - forecast, both) - _log_density(measured, both + forecast**2 + variance)
+    return float(UNCHANGED / (UNCHANGED + (1 - UNCHANGED) * np.exp(np.clip(-odds, -50, 50))))
+
+
+def _effect_along(labels: Labels, baseline: np.ndarray, uplift: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The mean effect and its slope along `uplift`: as measured, as forecast, and the measurement's variance.
+
+    This is Robinson's regression on the offer less its logged chance, which is unbiased whatever the baseline.
+    """
+    weight = 1 / (np.abs(baseline) + np.abs(baseline).mean() + 1e-12)  # those who buy more vary more
+    controls = np.column_stack(
+        [baseline, labels.probability * uplift, labels.round[:, None] == np.unique(labels.round)]
+    )
+    root = np.sqrt(weight)
+    residual = labels.outcome - controls @ np.linalg.lstsq(controls * root[:, None], labels.outcome * root)[0]
+    luck = labels.treated - labels.probability
+    precision = weight * luck**2
+    directions = np.array([np.ones(len(labels)), uplift - np.average(uplift, weights=precision)])
+    directions = directions[: 1 + (np.ptp(uplift) > 1e-4 * np.abs(uplift).max())]
+    information = directions**2 @ precision
+    # The noisier arm's, or a few offers that met no buyer would look exact.
+    noise = max(np.mean((weight * residual**2)[arm]) for arm in (labels.treated, ~labels.treated)) + 1e-12
+    measured, forecast = directions @ (weight * luck * residual), directions @ (precision * uplift)
+    return measured / information, forecast / information, noise / information
+
+
+def _log_density(error: np.ndarray, variance: np.ndarray) -> float:
+    return float(-0.5 * np.sum(error**2 / variance + np.log(variance)))
+
+
+def _mixture(first: Fit, second: Fit, share: float) -> Fit:
+    """`share` of the forecast and of the draws comes from the first."""
+
+    def predict(rows: np.ndarray) -> Pair:
+        baseline, uplift = share * np.array(first.predict(rows)) + (1 - share) * np.array(second.predict(rows))
+        return baseline, uplift
+
+    def draws(rows: np.ndarray) -> Pair:
+        assert first.draws and second.draws
+        ones, others = np.array(first.draws(rows)), np.array(second.draws(rows))
+        count = ones.shape[2]
+        swapped = np.linspace(0, count - 1, round((1 - share) * count)).astype(int)
+        ones[:, :, swapped] = others[:, :, swapped % others.shape[2]]
+        return ones[0], ones[1]
+
+    def buyers(rows: np.ndarray) -> np.ndarray:
+        return share * first.buying(rows) + (1 - share) * second.buying(rows)
+
+    return replace(
+        first if share > 0.5 else second, predict=predict, draws=draws if first.draws else None, buyers=buyers
+    )
