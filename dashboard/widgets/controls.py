@@ -7,7 +7,7 @@ import streamlit as st
 
 from dashboard.widgets import ui
 from engine.acquisition import STRATEGIES
-from engine.campaign import Campaign
+from engine.campaign import Campaign, Status
 from engine.errors import InputError, StorageError
 
 Widget = Callable[..., Any]
@@ -35,6 +35,29 @@ def bound(widget: Widget, label: str, stored: Any, save: Save, key: str = "", **
     widget(label, key=key, on_change=changed, **options)
     if refusal := st.session_state.pop(f"{key} refusal", None):
         st.error(ui.text(refusal))
+
+
+def action(
+    campaign: Campaign, shown: Status, label: str, do: Callable[[Campaign], object], key: str = "", **look: Any
+) -> None:
+    """A button that acts once, and only on the campaign as it was `shown`. `do` gives what to confirm, if anything.
+
+    A refusal shows at the top of the page, since the button may be gone by then.
+    """
+    key = f"{label} {key} {shown.id} {shown.state.version}"
+
+    def clicked() -> None:
+        if st.session_state.get("acted") == key and campaign.status().state.version != shown.state.version:
+            return  # the second half of a double click
+        try:
+            (unchanged := campaign.as_of(shown)).prefer()  # refuses now, in case `do` only starts a job
+            said = do(unchanged)
+        except (InputError, StorageError) as error:
+            st.session_state.refusal = str(error)
+        else:
+            st.session_state.update(acted=key, confirmation=ui.text(said) if isinstance(said, str) else None)
+
+    st.button(label, key, on_click=clicked, **look)
 
 
 def setting(campaign: Campaign, widget: Widget, label: str, name: str, **options: Any) -> None:

@@ -1,8 +1,14 @@
 """One way to write each kind of number, for pages, charts, the report and the command line."""
 
 import math
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from engine.evaluation.sample import Estimate
 
 BLANK = "–"
+TOO_FEW = "too few results"
 SYMBOLS = {"EUR": "€", "GBP": "£", "USD": "$"}
 
 
@@ -45,3 +51,24 @@ def lift(value: float, binary: bool) -> str:
 def lift_unit(binary: bool, noun: str = "") -> str:
     """`noun` is what an outcome that is not yes/no counts, such as "revenue"."""
     return "extra buyers per 100 customers" if binary else f"extra {noun}".strip() + " per customer"
+
+
+def between(estimate: "Estimate", write: Callable[[float], str]) -> str:
+    return f"{write(estimate.low)} to {write(estimate.high)}" if estimate.known else TOO_FEW
+
+
+def ranged(estimate: "Estimate", write: Callable[[float], str]) -> str:
+    if estimate.low == estimate.high:
+        return write(estimate.value)
+    return f"{write(estimate.value)} ({between(estimate, write)})" if estimate.known else TOO_FEW
+
+
+def listed(parts: Iterable[str]) -> str:
+    """As in "a, b and c"."""
+    *others, last = list(parts) or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def sentence(text: str) -> str:
+    """With a capital first letter. Unlike `capitalize`, it leaves users' own capitals alone."""
+    return text[:1].upper() + text[1:]
