@@ -25,8 +25,12 @@ def choose(
     draws: int = 10,
     subsample: int = 5000,
     proportional: bool = True,
+    paper: bool = False,
 ) -> Choice:
-    """`draws` is the paper's B. Without `proportional`, arms are left to an even toss."""
+    """`draws` is the paper's B. Without `proportional`, arms are left to an even toss.
+
+    With `paper`, the change in the coefficients is measured by its L1 norm, as the authors' code does.
+    """
     if zeta < 0 or draws < 1 or subsample < 1:
         raise InputError("B-EMCMITE needs a zeta of zero or more, and at least one draw and one candidate to compare.")
     scores = pool.scores
@@ -46,7 +50,7 @@ def choose(
             # An exponential race samples in proportion to Type-S error. A fresh sample follows once a tenth is taken.
             race = rng.exponential(size=len(left)) / (scores.type_s[left] + 1e-6)
             rows, count = left[np.argpartition(race, subsample)[:subsample]], min(count, -(-subsample // 10))
-        picks = regression.picks(terms(rows), weight[rows], effect_draws(scores, rows, draws, rng))
+        picks = regression.picks(terms(rows), weight[rows], effect_draws(scores, rows, draws, rng), 1 if paper else 2)
         taken = rows[list(islice(picks, count))]
         left, chosen = np.delete(left, np.searchsorted(left, taken)), np.r_[chosen, taken]
     if not proportional:
@@ -65,11 +69,11 @@ class Regression:
         self.gram += (x.T * weight) @ x
         self.moment += x.T @ (weight * effect)
 
-    def picks(self, x: np.ndarray, weight: np.ndarray, draws: np.ndarray) -> Iterator[int]:
+    def picks(self, x: np.ndarray, weight: np.ndarray, draws: np.ndarray, norm: int = 2) -> Iterator[int]:
         """Candidates, best first, each added with its mean draw. `draws` is draws x candidates.
 
         With G the Gram matrix, adding (x, w, y) moves the coefficients by G⁻¹x · w (y - xθ) / (1 + w xG⁻¹x).
-        Each candidate's |G⁻¹x|² and xG⁻¹x follow a pick by a rank-one update, so nothing is refitted.
+        Each candidate's |G⁻¹x|² (or G⁻¹x, for the L1 `norm`) and xG⁻¹x follow a pick by a rank-one update, so nothing is refitted.
         """
         inverse, x = np.linalg.inv(self.gram), np.asfortranarray(x)
         solved = x @ inverse
@@ -77,13 +81,16 @@ class Regression:
         taken = np.zeros(len(x), bool)
         for _ in range(len(x)):
             gain = weight / (1 + weight * leverage)
-            change = np.sqrt(length.clip(0)) * gain * np.abs(draws - fitted).mean(0)
+            reach = np.abs(solved).sum(1) if norm == 1 else np.sqrt(length.clip(0))
+            change = reach * gain * np.abs(draws - fitted).mean(0)
             best = int(np.where(taken, -1, change).argmax())
             step, effect = inverse @ x[best], draws[:, best].mean()
             along, twice = x @ step, x @ (inverse @ step)
             fitted += along * (gain[best] * (effect - fitted[best]))
             length += gain[best] * along * (gain[best] * (step @ step) * along - 2 * twice)
             leverage -= gain[best] * along**2
+            if norm == 1:
+                solved -= gain[best] * np.outer(along, step)
             inverse -= gain[best] * np.outer(step, step)
             self.add(x[[best]], weight[[best]], np.array([effect]))
             taken[best] = True

@@ -1,22 +1,31 @@
 """UMGNet-AL: the best weighted sum of uncertainty, degree and centroid distance, under cluster and arm caps."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from engine.acquisition.base import Choice, Pool
+from engine.acquisition.clusters import find_clusters
 from engine.acquisition.ranking import best_first
+from engine.data.audience import Audience
 from engine.errors import InputError
 
 WEIGHTS = (0.2, 0.1, 0.7)
 
 
-def choose(pool: Pool, size: int, rng: np.random.Generator, epsilon: float = 0.0) -> Choice:
-    """With probability `epsilon` the whole batch is drawn at random, under the same caps."""
+def choose(pool: Pool, size: int, rng: np.random.Generator, epsilon: float = 0.0, paper: bool = False) -> Choice:
+    """With probability `epsilon` the whole batch is drawn at random, under the same caps.
+
+    The `paper` clusters on the features alone, and takes the draws' variance for their standard deviation.
+    """
     if not 0 <= epsilon <= 1:
         raise InputError("The chance of a random batch (epsilon) must be between 0 and 1.")
+    if paper and pool.audience.embedding.shape[1]:
+        pool = replace(pool, clusters=find_clusters(Audience.from_arrays(pool.audience.features), 0))
     rows = pool.candidates
     if rng.random() < epsilon:
         return Choice(rows[_under_caps(pool, rng.permutation(len(rows)), size)])
-    uncertainty = np.zeros(len(rows)) if pool.scores is None else pool.scores.spread[rows]
+    uncertainty = np.zeros(len(rows)) if pool.scores is None else pool.scores.spread[rows] ** (2 if paper else 1)
     criteria = uncertainty, pool.audience.degree[rows], pool.clusters.distance[rows]
     parts = np.array([w * _scaled(c) for w, c in zip(pool.weights or WEIGHTS, criteria, strict=True)])
     chosen = _under_caps(pool, best_first(parts.sum(0), rng), size)

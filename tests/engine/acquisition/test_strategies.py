@@ -161,3 +161,26 @@ def test_emcm_treats_in_proportion_to_variance():
 def test_impossible_settings_are_refused(name, options):
     with pytest.raises(InputError):
         choose(name, scored_pool(), 5, **options)
+
+
+def test_emcm_by_the_paper_takes_the_largest_l1_change():
+    rng = np.random.default_rng(0)
+    x, weight, draws = rng.normal(size=(40, 6)), rng.uniform(1, 3, 40), rng.normal(size=(3, 40))
+    ours, refit = emcm.Regression(6), emcm.Regression(6)
+    left = list(range(40))
+    for pick in islice(ours.picks(x, weight, draws, norm=1), 15):
+        now = np.linalg.solve(refit.gram, refit.moment)[:, None]
+        grams = refit.gram + np.einsum("i,ij,ik->ijk", weight, x, x)
+        after = np.linalg.solve(grams, refit.moment[:, None] + np.einsum("i,ij,di->ijd", weight, x, draws))
+        assert pick == left.pop(np.abs(after - now).sum(1).mean(1)[left].argmax())
+        refit.add(x[[pick]], weight[[pick]], draws[:, [pick]].mean(0))
+
+
+def test_umgnet_by_the_paper_uses_the_variance_and_ignores_purchases():
+    pool = replace(scored_pool(), weights=(1, 0, 1))
+    choice, variance = choose("umgnet", pool, 30, paper=True), pool.scores.spread**2
+    assert choice.parts[:, 0] == pytest.approx((variance[choice.rows] - variance[120:].min()) / np.ptp(variance[120:]))
+    shuffled = replace(pool.audience, graph=pool.audience.graph[ROWS[::-1]])
+    other = replace(pool, audience=shuffled, clusters=find_clusters(shuffled, 0, 12))
+    assert (choose("umgnet", other, 30, paper=True).rows == choice.rows).all()
+    assert (choose("umgnet", other, 30).rows != choose("umgnet", pool, 30).rows).any()
