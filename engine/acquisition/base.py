@@ -1,25 +1,16 @@
 """What every strategy takes and gives. No outcome is among it."""
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 import numpy as np
 
 from engine.acquisition.clusters import Clusters
 from engine.data.audience import Audience
+from engine.design.declared import Design
 from engine.models.scores import Scores
-
-if TYPE_CHECKING:
-    from engine.design.declared import Design
 
 CRITERIA = ("uncertainty", "degree", "distance")
 Weights = tuple[float, float, float]
-
-
-def _usual_design() -> "Design":
-    from engine.design.declared import Design
-
-    return Design()
 
 
 @dataclass(frozen=True)
@@ -32,7 +23,7 @@ class Pool:
     pending: np.ndarray  # rows tested, or in this round's audit sample, with no outcome yet
     weights: Weights | None = None  # None: the strategy's own
     arms: np.ndarray | None = None  # in the replay of a trial, everyone's logged arm, for the half-and-half cap alone
-    design: "Design" = field(default_factory=_usual_design)
+    design: Design = Design()
     offers: tuple[Scores, ...] = ()  # one for each offer, or none; a strategy that knows one offer reads `scores`
 
 

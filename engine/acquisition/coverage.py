@@ -8,13 +8,24 @@ from engine.acquisition.clusters import Clusters
 MAP_POINTS = 400  # a browser takes about a fifth of a millisecond to draw each
 
 
-def cluster_coverage(clusters: Clusters, batch: pd.DataFrame, tested: np.ndarray) -> pd.DataFrame:
-    """Customers in each cluster, largest first: in the audience, in the batch, in its offer arm, and tested so far."""
+def cluster_coverage(clusters: Clusters, batch: pd.DataFrame, tested: np.ndarray, eligible: np.ndarray) -> pd.DataFrame:
+    """Customers in each cluster, largest first: in the audience, eligible, in the batch, with an offer, tested so far.
+
+    `covered` is the share tested, of those who are eligible or have been tested.
+    """
     rows = batch["row"].to_numpy()
     groups = {"audience": slice(None), "batch": rows, "treated": rows[batch["treated"]], "so_far": tested}
+    groups["eligible"] = np.union1d(eligible, tested)
     count = int(clusters.label.max()) + 1
     frame = pd.DataFrame({name: np.bincount(clusters.label[group], minlength=count) for name, group in groups.items()})
+    frame["covered"] = frame["so_far"] / frame["eligible"].clip(lower=1)
     return frame.rename_axis("cluster").reset_index().sort_values("audience", ascending=False, kind="stable")
+
+
+def cluster_samples(clusters: Clusters, rows: np.ndarray, most: int) -> pd.DataFrame:
+    """At `most` so many of these rows from each cluster, at random: `row` and `cluster`."""
+    rows = np.random.default_rng(0).permutation(rows)
+    return pd.DataFrame({"row": rows, "cluster": clusters.label[rows].astype(int)}).groupby("cluster").head(most)
 
 
 def audience_map(clusters: Clusters, batch: pd.DataFrame) -> pd.DataFrame:

@@ -1,37 +1,32 @@
 """How much profit is at stake in each decision that the results so far leave open."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from scipy.special import ndtr
 
+from engine.design.declared import Design
 from engine.models.scores import Scores
-
-if TYPE_CHECKING:
-    from engine.design.declared import Design
 
 SAMPLE = 20_000  # customers enough to say where a cap cuts the list
 PRICES = np.r_[0, np.geomspace(0.02, 100, 40)]  # profit that a unit of spend must bring to be worth its place
 
 
-def expected_loss(design: "Design", offers: tuple[Scores, ...], rows: np.ndarray) -> np.ndarray:
+def expected_loss(design: Design, offers: tuple[Scores, ...], rows: np.ndarray) -> np.ndarray:
     """Rows x offers: what is lost, on average, by deciding on that offer for that customer without knowing its effect.
 
     With a normal profit that is `gap` away from the best other course, this is sd x (φ(z) - z Φ(-z)), z = |gap| / sd.
     """
-    profit, spend, sd = _forecasts(design, offers, rows)
-    if design.cap is not None:
-        step = max(1, len(offers[0].uplift) // SAMPLE)
-        everyone = _forecasts(design, offers, np.arange(0, len(offers[0].uplift), step))
-        profit -= _price_of_spend(*everyone[:2], design.cap / step) * spend
+    profit, _, sd = forecasts(design, offers, rows, len(rows))
     second, best = np.partition(np.column_stack([np.zeros(len(rows), profit.dtype), profit]), -2, axis=1)[:, -2:].T
     gap = profit - np.where(profit == best[:, None], second[:, None], best[:, None])
     z = np.abs(gap) / (sd + 1e-12)
     return (sd * (np.exp(-(z.clip(max=12) ** 2) / 2) / np.sqrt(2 * np.pi) - z * ndtr(-z))).clip(0)
 
 
-def _forecasts(design: "Design", offers: tuple[Scores, ...], rows: np.ndarray) -> np.ndarray:
-    """Profit, spend and the profit's standard deviation, each rows x offers."""
+def forecasts(design: Design, offers: tuple[Scores, ...], rows: np.ndarray, customers: int) -> np.ndarray:
+    """Profit, spend and the profit's standard deviation, each rows x offers, for rows that stand for `customers`.
+
+    Under a cap, the profit is net of what the same spend would earn on the best customer left out.
+    """
     out = np.empty((3, len(rows), len(offers)), np.float32)
     for place, scores in enumerate(offers):
         money, uplift, buyers = design.money(place), scores.uplift[rows], scores.buyers[rows]
@@ -42,6 +37,9 @@ def _forecasts(design: "Design", offers: tuple[Scores, ...], rows: np.ndarray) -
         profit = money.profit(uplift, offered, buyers)
         moved = money.profit(uplift + spread, offered + spread, buyers + more_buyers)
         out[:, :, place] = profit, money.spending(offered, buyers), np.abs(moved - profit)
+    if design.cap is not None:
+        sample = out[:2, :: max(1, len(rows) // SAMPLE)]
+        out[0] -= _price_of_spend(sample[0], sample[1], design.cap * sample.shape[1] / customers) * out[1]
     return out
 
 

@@ -73,7 +73,7 @@ class Regression:
         """Candidates, best first, each added with its mean draw. `draws` is draws x candidates.
 
         With G the Gram matrix, adding (x, w, y) moves the coefficients by G⁻¹x · w (y - xθ) / (1 + w xG⁻¹x).
-        Each candidate's |G⁻¹x|² (or G⁻¹x, for the L1 `norm`) and xG⁻¹x follow a pick by a rank-one update, so nothing is refitted.
+        Each candidate's |G⁻¹x|² (G⁻¹x for the L1 `norm`) and xG⁻¹x follow a pick by a rank-one update, with no refit.
         """
         inverse, x = np.linalg.inv(self.gram), np.asfortranarray(x)
         solved = x @ inverse

@@ -12,6 +12,7 @@ from engine.acquisition.base import CRITERIA, Pool
 from engine.acquisition.belief import outcome_variance, thin
 from engine.acquisition.doubt import expected_loss
 from engine.acquisition.optimal import information
+from engine.models.scores import Scores
 
 FLOOR = 0.25  # no chance of any offer is below this share of an even draw's
 INFLATION = 1.02, 1.15  # of the mean effect's variance over an even draw's; more than the second earned no more
@@ -32,18 +33,16 @@ class Lean(NamedTuple):
 
 def aim(pool: Pool) -> Aim:
     """What the first weight stands for: doubtful decisions once there are costs and results, and else information."""
-    design = pool.design
-    priced = not design.needs_margin and any(design.money(place).entered for place in range(len(design.offers)))
-    return "doubt" if priced and pool.scores is not None and pool.scores.spread.any() else "information"
+    known = pool.design.margin is not None and any(scores.spread.any() for scores in pool.offers)
+    return "doubt" if known else "information"
 
 
 def lean(pool: Pool, size: int, rng: np.random.Generator) -> Lean:
     rows, count = pool.candidates, len(pool.design.offers)
-    offers = pool.offers or ((pool.scores,) if pool.scores else ())
     weights = np.array(pool.weights or (1, 0, 0)) / sum(pool.weights or (1,))
     shares, first = np.ones(count), np.ones((len(rows), 1))
     if aim(pool) == "doubt":
-        first = expected_loss(pool.design, offers, rows)
+        first = expected_loss(pool.design, pool.offers, rows)
         shares = _relative(np.sqrt(first.mean(0, dtype=float)))  # as errors fall with the root of the number tested
     elif weights[0]:
         first = information(pool, size, rng)[:, None]
@@ -58,7 +57,7 @@ def lean(pool: Pool, size: int, rng: np.random.Generator) -> Lean:
         own = weights[0] * _relative(first[:, place % first.shape[1]])
         merit = (own + parts[:, 1] + parts[:, 2]).clip(max=LARGEST)
         parts[:, 0] += own * shares[place] / count
-        variance, limit = _room(pool, offers[place : place + 1], rows[sample])
+        variance, limit = _room(pool, pool.offers[place] if pool.offers else pool.scores, rows[sample])
         if weights[1:].any():  # asked for, so they get all the room there is
             limit = INFLATION[1]
         power = next((p for p in POWERS if np.mean(variance / _odds(merit[sample] ** p)) <= limit), 0)
@@ -75,10 +74,10 @@ def _relative(values: np.ndarray) -> np.ndarray:
     return values / mean if mean > 0 else np.ones(len(values))
 
 
-def _room(pool: Pool, scores: tuple, rows: np.ndarray) -> tuple[np.ndarray, float]:
+def _room(pool: Pool, scores: Scores | None, rows: np.ndarray) -> tuple[np.ndarray, float]:
     """The relative variance of the outcomes that the chances bear on, and the inflation that can be afforded."""
     without, offered = QUIETER * np.ones(len(rows)), np.ones(len(rows))
-    if scores and (known := np.array([outcome_variance(pool, scores[0], rows, arm) for arm in (0, 1)])).any(1).all():
+    if scores and (known := np.array([outcome_variance(pool, scores, rows, arm) for arm in (0, 1)])).any(1).all():
         without, offered = known
     if pool.design.holdout == "paired":
         return _relative(without + offered), INFLATION[1]

@@ -11,9 +11,11 @@ from engine.acquisition import STRATEGIES
 from engine.acquisition.arms import balanced_arms
 from engine.acquisition.audit import next_in_line, tickets
 from engine.acquisition.base import CRITERIA, Choice, Pool
-from engine.acquisition.lean import Lean, lean
+from engine.acquisition.lean import INFLATION, Lean, lean
 from engine.acquisition.lottery import draw, draw_arms, scaled_chances
 from engine.acquisition.pairing import side_by_side
+from engine.design.declared import Design
+from engine.design.settings import Settings
 from engine.design.streams import Stream, stream
 from engine.errors import InputError
 from engine.models.inputs import columns
@@ -63,6 +65,22 @@ def plan_round(
     line = next_in_line(tickets(len(pool.audience), seed), pool.candidates, reserved)
     pool = replace(pool, candidates=pool.candidates[~np.isin(pool.candidates, line)])
     return _audit_and_picks(pool, choose, line[:audited], size - audited, rng)
+
+
+def audit_share_of(settings: Settings) -> float | None:
+    """The stated share, or the strategy's own. None stands for a lottery in which everyone counts."""
+    own = None if STRATEGIES[settings.strategy].lottery else AUDIT_SHARE
+    return own if settings.audit_share is None else settings.audit_share
+
+
+def efficiency(design: Design) -> float:
+    """The share of a budget that, drawn evenly, would measure the mean effect as well as this design does at worst."""
+    share = audit_share_of(design.settings)
+    if not STRATEGIES[design.settings.strategy].needs_draws:
+        return 1.0
+    if share is None:
+        return 1 / INFLATION[1]
+    return 1 - CEILING * (1 - share) if design.holdout == "everyone" else share
 
 
 def _lottery(pool: Pool, leaning: Lean, size: int, rng: np.random.Generator) -> pd.DataFrame:

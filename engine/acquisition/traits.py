@@ -11,7 +11,6 @@ from engine.data.encoding import as_numbers
 
 LEVELS, PRODUCTS = 12, 100  # the commonest of a category, and of the products, that can be named
 ALIKE = 0.7  # traits more correlated than this say the same thing
-SAMPLE = 500  # of the customers described
 
 
 class Trait(NamedTuple):
@@ -90,7 +89,7 @@ def _traits(audience: Audience, rows: np.ndarray, usual: np.ndarray) -> Iterator
             more, less = ("later", "earlier") if pd.api.types.is_datetime64_any_dtype(column) else ("higher", "lower")
             rank = pd.Series(as_numbers(column)).rank(pct=True)
             rank = rank.fillna(rank.iloc[usual].mean()).fillna(0.5).to_numpy()
-            yield Trait(rank * 4, f"{name} is {more}", f"{name} is {less}", column)
+            yield Trait(rank, f"{name} is {more}", f"{name} is {less}", column)
     graph = audience.graph[rows]
     common = np.argsort(-graph.sum(0), kind="stable")[:PRODUCTS]
     for product, bought in zip(audience.products[common], graph[:, common].toarray().T, strict=True):

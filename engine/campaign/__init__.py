@@ -10,6 +10,8 @@ import pandas as pd
 
 from engine.campaign import customers, exclusions, lists, overlap, past_campaigns, plans, recording, rounds
 from engine.campaign.answers import Answers
+from engine.campaign.outlook import Outlook, outlook
+from engine.campaign.overview import overview
 from engine.campaign.proposals import Proposals
 from engine.campaign.recording import Changes
 from engine.campaign.snapshot import Snapshot
@@ -18,13 +20,14 @@ from engine.data.audience import Audience
 from engine.design.settings import Settings
 from engine.design.who import conditions
 from engine.errors import InputError
+from engine.evaluation.next_round import NextRound
 from engine.evaluation.result import Evaluation
 from engine.store import archive, campaigns
 from engine.store.state import Expectation, ListFormat, Round
 from engine.store.workspace import DATABASE, Workspace, as_workspace
 from engine.work import jobs
 
-__all__ = ["Campaign", "Changes", "Expectation", "ListFormat", "Reach", "Round", "Status"]
+__all__ = ["Campaign", "Changes", "Expectation", "ListFormat", "NextRound", "Outlook", "Reach", "Round", "Status"]
 
 Place = Workspace | str | Path
 
@@ -132,6 +135,14 @@ class Campaign:
         """Correct what was said of a past campaign when it was added."""
         past_campaigns.mark_representative(self._now(), round, representative)
 
+    def outlook(self) -> Outlook:
+        """What a budget can detect and should earn, and the budget that should earn the most. No model is needed."""
+        return outlook(self._now())
+
+    def next_round(self) -> NextRound | None:
+        """What another round is likely to add, and what it costs. None without results, a margin or a model's draws."""
+        return Proposals(self._now()).next_round()
+
     def propose(self) -> pd.DataFrame:
         """The next batch. It stays the same until an input changes."""
         return Proposals(self._now()).batch()
@@ -139,11 +150,11 @@ class Campaign:
     def inspect(self, round: int | None = None) -> dict[str, Any]:
         """Why a batch was chosen, how it covers the audience and who else is testing it: the proposal, or a round."""
         proposals = Proposals(now := self._now())
-        overview = proposals.overview(round)
+        seen = overview(proposals, round)
         if not overlap.inputs(now):
-            return overview | {"overlaps": []}
+            return seen | {"overlaps": []}
         ids = pd.Index(proposals.batch()["customer_id"]) if round is None else now.ids(now.round(round, "test"))
-        return overview | {"overlaps": overlap.overlaps(now, ids)}
+        return seen | {"overlaps": overlap.overlaps(now, ids)}
 
     def commit(self, batch: pd.DataFrame | None = None) -> int:
         """Write the proposal to the ledger and give its round. A `batch` that is not the proposal is refused."""
@@ -196,10 +207,6 @@ class Campaign:
         """Every customer's forecast uplift, with a 90% interval where the model gives one."""
         now = self._now()
         return Answers(now).score_table(np.arange(now.customers), offer).reset_index(drop=True)
-
-    def typical_outcome(self) -> tuple[float, float | None]:
-        """The mean outcome without the offer so far, and its spread unless it is yes/no. No model is needed."""
-        return Answers(self._now()).typical_outcome()
 
     def evaluate(self, offer: str | None = None) -> Evaluation:
         return Answers(self._now()).evaluation(offer)

@@ -1,23 +1,25 @@
-"""The next batch: choosing it, showing it, and committing it."""
+"""The next batch: choosing it, what it is worth, and committing it."""
 
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from engine import progress
 from engine.acquisition import STRATEGIES
-from engine.acquisition.base import CRITERIA, Pool
+from engine.acquisition.base import Pool
 from engine.acquisition.clusters import Clusters, find_clusters
-from engine.acquisition.coverage import audience_map, cluster_coverage
-from engine.acquisition.rounds import AUDIT_SHARE, plan_round
+from engine.acquisition.reasons import toward
+from engine.acquisition.rounds import audit_share_of, plan_round
 from engine.campaign import overlap, rounds
-from engine.campaign.answers import PREVIEW, Answers
+from engine.campaign.answers import Answers
 from engine.campaign.snapshot import Snapshot
 from engine.errors import InputError, NotComputed
+from engine.evaluation.next_round import NextRound, next_round
+from engine.models import MODELS
+from engine.models.scores import Scores
 from engine.store import ledger
 from engine.store.state import Method, Round
 from engine.tables.cells import as_text
@@ -35,12 +37,11 @@ class Proposals:
     def __init__(self, now: Snapshot) -> None:
         self.now, self.answers, self.settings = now, Answers(now), now.design.settings
         design, strategy = now.design, STRATEGIES[self.settings.strategy]
-        self._ledger_inputs = self.answers.fit_inputs, now.population_inputs, [r.arms for r in now.sends]
-        money = [asdict(design.money(place)) for place in range(len(design.offers))]
+        self.ledger_inputs = self.answers.fit_inputs, now.population_inputs, [r.arms for r in now.sends]
+        money = design.margin, [asdict(design.money(place)) for place in range(len(design.offers))]
         others = overlap.inputs(now) if self.settings.avoid_overlap else None
-        self.inputs = self._ledger_inputs, asdict(self.settings), strategy.version, design.holdout, money, others
-        own = None if strategy.lottery else AUDIT_SHARE
-        self.audit_share = own if self.settings.audit_share is None else self.settings.audit_share
+        self.inputs = self.ledger_inputs, asdict(self.settings), strategy.version, design.holdout, money, others
+        self.audit_share = audit_share_of(self.settings)
 
     @cached_property
     def clusters(self) -> Clusters:
@@ -80,36 +81,44 @@ class Proposals:
         }
         return rows.assign(**columns)[["customer_id", "treated", "probability", "audit", "cluster", "offer"]]
 
+    @cached_property
+    def _candidates(self) -> np.ndarray:
+        return np.flatnonzero(self.population & ~self.now.used)
+
+    def _pool(self, scores: list[Scores]) -> Pool:
+        now, labelled = self.now, np.zeros(0, int)
+        if scores:
+            labels = self.answers.trial.labels
+            # A hold-out of everyone says nothing of where the offer has been tried.
+            labelled = labels.customer[labels.treated] if now.design.holdout == "everyone" else labels.customer
+        pending = np.flatnonzero(now.awaiting & now.used & ~now.among(now.rollouts))
+        return Pool(
+            now.audience,
+            self.clusters,
+            scores[0] if scores else None,
+            self._candidates,
+            labelled[labelled < now.customers],
+            pending,
+            self.settings.weights,
+            design=now.design,
+            offers=tuple(scores),
+        )
+
     def _propose(self) -> pd.DataFrame:
         now, settings = self.now, self.settings
-        candidates = np.flatnonzero(self.population & ~now.used)
-        if not len(candidates):
+        if not len(self._candidates):
             why = (
                 "no customer who may be contacted meets the conditions"
                 if now.design.who and not now.population.any()
                 else "every customer has been tested or may not be contacted"
             )
             raise InputError(f"Nobody is left to test: {why}.")
-        clusters = self.clusters
+        self.clusters  # noqa: B018 - first, as the progress bar expects
         scores = self.answers.scores if settings.strategy != "random" and self.answers.has_labels else []
-        labelled = self.answers.trial.labels.customer if scores else np.zeros(0, int)
-        pending = np.flatnonzero(now.awaiting & now.used & ~now.among(now.rollouts))
-        first, labelled = scores[0] if scores else None, labelled[labelled < now.customers]
-        pool = Pool(
-            now.audience,
-            clusters,
-            first,
-            candidates,
-            labelled,
-            pending,
-            settings.weights,
-            design=now.design,
-            offers=tuple(scores),
-        )
         share = 1 if self._all_audited else self.audit_share
         with progress.stage(0.6, 1, "Choosing the batch"):
             batch = plan_round(
-                pool,
+                self._pool(scores),
                 settings.strategy,
                 now.next_size,
                 now.seed,
@@ -132,35 +141,31 @@ class Proposals:
             self.settings.strategy == "random" and self.audit_share is not None and self.now.design.holdout == "paired"
         )
 
-    def overview(self, number: int | None) -> dict[str, Any]:
-        now = self.now
+    @property
+    def scored(self) -> bool:
+        """Whether the proposal had a model's scores to go by."""
+        return bool(self.proposal["forecast"].notna().any())
 
-        def compute() -> dict[str, Any]:
-            whole = self.proposal if number is None else now.arms(now.round(number, "test"))
-            batch = whole[whole["treated"]] if now.design.holdout == "everyone" else whole
-            so_far = now.among([r for r in now.tests if r.number <= (number or np.inf)]) & now.used
-            so_far = np.union1d(batch["row"], np.flatnonzero(so_far))
-            batch = batch.assign(cluster=self.clusters.label[batch["row"]], score=batch[list(CRITERIA)].sum(axis=1))
-            shown = batch.sort_values(["audit", "score"], ascending=[True, False]).head(PREVIEW).reset_index(drop=True)
-            names = {
-                "customer_id": now.audience.ids[shown["row"]],
-                "offer": rounds.offer_names(now, shown["arm"].to_numpy()),
-            }
-            return {
-                "customers": shown.assign(**names),
-                "size": len(whole),
-                "treated": whole["treated"].sum(),
-                "sizes": ledger.arm_sizes(whole["arm"].to_numpy(), len(now.design.offers)),
-                "audit": whole["audit"].sum(),
-                "criteria": batch[list(CRITERIA)].mean().dropna().astype(float).to_dict(),
-                "coverage": cluster_coverage(self.clusters, batch, so_far),
-                "map": audience_map(self.clusters, batch),
-            }
+    @property
+    def method(self) -> Method:
+        leaning = toward(self.now.design, self.scored)
+        return Method(self.settings.model, self.settings.strategy, self.audit_share, leaning)
 
-        if number is not None:
-            now.round(number, "test")
-        names = [offer.name for offer in now.design.offers]
-        return now.cached("overview", 1, (self._ledger_inputs if number else self.inputs, number, names), compute)
+    def next_round(self) -> NextRound | None:
+        """What the next round is worth or, once the plan is used up, one more of the usual size."""
+        now, settings = self.now, self.settings
+        size = now.next_size or -(-settings.budget // settings.rounds)
+
+        def compute() -> list[float]:
+            if not (self.answers.has_labels and len(self._candidates) > 1 and self.answers.scores[0].spread.any()):
+                return []
+            listed, variance = int((now.population & ~now.offered).sum()), self.answers.trial.labels.outcome.var()
+            return list(next_round(self._pool(self.answers.scores), size, listed, variance))
+
+        if now.design.margin is None or not now.results or not MODELS[settings.model].draws:
+            return None
+        found = now.cached("next round", 1, self.inputs, compute)
+        return NextRound(*found) if found else None
 
     def commit(self, batch: pd.DataFrame | None) -> int:
         before = self.now
@@ -178,7 +183,7 @@ class Proposals:
             proposal.sort_values("row"),
             population=ledger.save_values(before.folder, self.population),
             holdout=before.design.holdout,
-            method=Method(self.settings.model, self.settings.strategy, self.audit_share),
+            method=self.method,
             representative=self._all_audited,
         )
         with before.locked() as now:

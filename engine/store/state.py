@@ -30,6 +30,7 @@ class Method:
     model: str
     strategy: str
     audit_share: float | None
+    toward: str = "picks"  # what it leaned toward: one of `engine.acquisition.reasons.WHY`
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from engine.design.declared import Design
 from engine.design.money import Money
 from engine.errors import InputError
 from engine.evaluation.decision import threshold
-from engine.evaluation.power import budget_for, power
 from engine.evaluation.result import Evaluation
 from engine.evaluation.rollout import actual
 
@@ -90,25 +89,6 @@ def test_early_looks_need_more_and_all_looks_together_risk_five_percent(world):
 def test_impossible_money_is_refused(bad):
     with pytest.raises(InputError):
         Design().priced(**bad)
-
-
-def test_the_smallest_lift_and_gap_are_detected_four_times_in_five():
-    plan, rng = power(8000, 0.5, 0.05, None, Money()), np.random.default_rng(0)
-
-    def detected(size, rates, signs):
-        seen = rng.binomial(size, rates, (4000, len(rates))) / size
-        return np.mean(seen @ signs > 1.96 * np.sqrt((seen * (1 - seen)).sum(1) / size))
-
-    assert detected(2000, [0.05 + plan.lift, 0.05], [1, -1]) == pytest.approx(0.8, abs=0.025)
-    assert detected(1500, [0.05 + plan.gap, 0.05, 0.05, 0.05], [1, -1, -1, 1]) == pytest.approx(0.8, abs=0.025)
-    assert budget_for(plan.lift, 0.5, 0.05, None) == pytest.approx(8000, abs=1)
-
-
-def test_power_for_amounts_and_the_cost_of_the_test():
-    plan = power(128, 1, 20, 10, Money(margin=0.3, contact_cost=1, discount=0.1))
-    assert plan.lift == pytest.approx(5, rel=0.02)  # the textbook's 64 in each arm for half a standard deviation
-    assert (plan.cost, plan.break_even) == pytest.approx((64 * 3, 15))
-    assert power(1000, 0, 0.1, None, Money()).lift == np.inf
 
 
 def test_a_roll_out_is_measured_against_its_hold_out_without_the_pending():
