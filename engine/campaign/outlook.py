@@ -28,7 +28,7 @@ class Outlook(Prospect):
 
 def outlook(now: Snapshot) -> Outlook:
     """The user's own figures stand until there is a better source, or the outcome changes."""
-    own, kinds = now.preferences.expected, {kind: name for name, kind in FROM_ORDERS.items()}
+    own, kinds = now.preferences.expected, {str(kind): name for name, kind in FROM_ORDERS.items()}
     outcome = kinds[now.design.kind] if now.design.kind else own.outcome
     figures, source = TYPICAL[outcome], EXAMPLES
     if now.results and learnt_from(now):

@@ -35,7 +35,8 @@ def test_the_base_rate_is_read_from_the_orders_of_the_eligible(tmp_path, shop):
     assert outlook.customers == lapsed.sum() and outlook.mean == pytest.approx(shop.chance[lapsed, 0].mean(), rel=0.25)
 
     campaign.configure(who=[], outcome=Outcome("revenue", "money"))
-    spent = shop.outcomes(np.tile(np.arange(8000), 20), np.zeros(160_000, int), np.random.default_rng(0))
+    orders = np.random.default_rng(0).poisson(-np.log1p(-shop.chance[:, 0]), (20, 8000))
+    spent = orders * shop.basket[:, 0]
     assert (campaign.outlook().mean, campaign.outlook().spread) == pytest.approx((spent.mean(), spent.std()), rel=0.25)
 
 
