@@ -19,25 +19,26 @@ def add_list_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def check_files(campaign: "Campaign", args: argparse.Namespace, *paths: Path | None) -> None:
-    """Refuse now what would fail after a round has been committed."""
+    """Refuse now what would fail after a round has been committed. A path may be a table, as in db:shop/send."""
+    import pandas as pd
+
+    from engine import intake
+
     if args.column:
         names = {name.lower(): name for name in campaign.audience.details}
         if args.column.lower() not in names:
             known = ", ".join(names.values()) or "none"
             raise InputError(f"Customers cannot be named by '{args.column}'. The columns that can name them: {known}.")
-    files = [path.resolve() for path in paths if path]
-    if len(set(files)) < len(files):
-        raise InputError("The send list and the hold-out need different files.")
-    for path in files:
-        if path.suffix.lower() not in (".csv", ".xlsx") or not path.parent.is_dir():
-            raise InputError(f"'{path}' must be a .csv or .xlsx file in a folder that exists.")
+    columns = pd.DataFrame(columns=[args.header.strip() or args.column or "customer_id"])
+    intake.check_destinations(columns, *filter(None, paths))
 
 
 def write(campaign: "Campaign", args: argparse.Namespace, path: Path | None, frame: "pd.DataFrame") -> None:
-    from engine.data.exports import name_customers, write_list
+    from engine import intake
+    from engine.data.exports import name_customers
 
     if path:
         table = name_customers(campaign.audience, frame, args.column, args.header)
-        path.write_bytes(write_list(table, path.suffix[1:].lower()))
+        intake.save_list(table, path)
         missing = f" ({count(len(frame) - len(table))} more have no {args.column})" if len(table) < len(frame) else ""
         print(f"Wrote {count(len(table), 'customer')} to {path}{missing}.")

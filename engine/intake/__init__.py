@@ -1,10 +1,12 @@
 """Verbs that take users' files into a campaign. Pages, the command line and scripts all call these.
 
-Each takes a path or a `File`, or an upload's `File` fields as a dict, and returns JSON, so a worker can run it.
+Each takes a path, a table such as `db:shop/customers`, a `File`, or an upload's `File` fields as a dict, and returns
+JSON, so a worker can run it.
 """
 
 from engine.intake.consent import exclude
 from engine.intake.files import File, inspect
+from engine.intake.lists import check_destinations, save_list
 from engine.intake.loading import load
 from engine.intake.order_results import record_orders
 from engine.intake.result_files import record
@@ -14,12 +16,14 @@ from engine.intake.uploads import undo
 
 __all__ = [
     "File",
+    "check_destinations",
     "exclude",
     "inspect",
     "left_out_rows",
     "load",
     "record",
     "record_orders",
+    "save_list",
     "stage",
     "staged",
     "stored_summary",

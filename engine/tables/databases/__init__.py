@@ -1,11 +1,14 @@
 """Tables in the databases that the operator has named. This module alone loads without SQLAlchemy."""
 
 import os
+import re
 from typing import NamedTuple
 
 from engine.errors import InputError
 
 SCHEME, VARIABLE = "db:", "LIFTPLAN_DB_"
+URL = re.compile(r"(?!db:)[\w+]{2,}://?[^/]*@")  # with a login; a Path has dropped one of the slashes
+HOW = f"The operator names each database in the environment, as {VARIABLE}SHOP=<SQLAlchemy URL> for db:shop/TABLE."
 
 
 class Address(NamedTuple):
@@ -20,7 +23,10 @@ class Address(NamedTuple):
 
 def address_of(source: object) -> Address | None:
     """None for anything that does not begin with `db:`."""
-    if not isinstance(source, str | os.PathLike) or not (text := os.fspath(source)).startswith(SCHEME):
+    text = str(source) if isinstance(source, str | os.PathLike) else ""
+    if URL.match(text):  # refused here, or a message about a missing file would repeat its password
+        raise InputError(f"A URL cannot stand for a file. {HOW}")
+    if not text.startswith(SCHEME):
         return None
     connection, _, table = text.removeprefix(SCHEME).partition("/")
     url_of(connection)
@@ -38,10 +44,7 @@ def url_of(connection: str) -> str:
     if (url := _urls().get(connection.lower())) is None:
         # What was asked for is not repeated, in case it is itself a URL with a password.
         known = f"There are: {', '.join(connections())}." if connections() else "None is set up."
-        raise InputError(
-            f"There is no database connection of that name. {known} The operator names each in the environment, as "
-            f"{VARIABLE}SHOP=<SQLAlchemy URL> for {Address('shop', 'TABLE')}."
-        )
+        raise InputError(f"There is no database connection of that name. {known} {HOW}")
     return url
 
 
