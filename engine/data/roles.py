@@ -10,8 +10,7 @@ from engine.data.identifiers import holds_emails
 from engine.data.kinds import KINDS, guess_kind
 from engine.data.matching import best_column
 from engine.data.order_roles import FULL, NAMES, NUMBER, lists_orders, order_roles
-from engine.errors import InputError
-from engine.tables.cells import distinct, file_name, fold, sample, words
+from engine.tables.cells import distinct, fold, sample, words
 from engine.tables.numbers import NO, YES
 
 PAST = ("arm", "outcome", "probability")
@@ -58,14 +57,9 @@ def guess_roles(frame: pd.DataFrame, purpose: str, audience: Audience | None = N
     return roles | {name: role for role, name in found.items() if name is not None}
 
 
-def refuse_orders(frame: pd.DataFrame) -> None:
-    """For a table that is given as customers."""
+def is_order_export(frame: pd.DataFrame) -> bool:
     named = _all_named(frame, *CUSTOMER_IDS, CUSTOMER) or _emails(frame)
-    if lists_orders(frame, customer_column(frame, None) if named else None):
-        raise InputError(
-            f"{file_name(frame)} lists orders, not customers. Give it as the order history: that alone is enough to "
-            "make the list of customers."
-        )
+    return lists_orders(frame, customer_column(frame, None) if named else None)
 
 
 def guess_arms(column: pd.Series) -> tuple[str | None, str | None]:

@@ -14,7 +14,7 @@ from engine.campaign import Campaign, snapshot_of
 from engine.data.consent import guess_yes
 from engine.data.findings import Findings
 from engine.data.kinds import convert
-from engine.data.roles import ROLES, SHARED, guess_arms, guess_roles, refuse_orders
+from engine.data.roles import ROLES, SHARED, guess_arms, guess_roles, is_order_export
 from engine.errors import InputError
 from engine.intake.staging import staged
 from engine.store.state import Choices
@@ -53,7 +53,7 @@ class File:
     day_first: bool | None = None
     decimal: str | None = None
     timezone: str | None = None  # of times and send dates that name none
-    upload: str | None = None  # instead of a path: a token from `intake.stage`
+    upload: str | None = None  # instead of a path: a token from `intake.stage`, or a table that a page picked
     name: str | None = None
     year_first: bool | None = None  # whether 26-03-31 is in 2026
     encoding: str | None = None  # of a text file that is not Unicode
@@ -98,6 +98,11 @@ class Table:
         return {name for name, role in self.file.roles.items() if role in ("number", "category", "date")}
 
     @property
+    def misplaced(self) -> bool:
+        """Of a table given as customers: whether it is an order export."""
+        return not self.file.keep_first and self.column("arm") is None and is_order_export(self.frame)
+
+    @property
     def name(self) -> str:
         return file_name(self.frame)
 
@@ -108,6 +113,16 @@ class Table:
 
 
 def open_table(campaign: Campaign, source: Source, purpose: str, findings: Findings) -> Table:
+    table = _open(campaign, source, purpose, findings)
+    if purpose == "customers" and table.misplaced:
+        raise InputError(
+            f"{table.name} lists orders, not customers. Give it as the orders, which alone are enough to make the list "
+            "of customers. If it does list customers, choose to keep each id's first row."
+        )
+    return table
+
+
+def _open(campaign: Campaign, source: Source, purpose: str, findings: Findings) -> Table:
     file = _as_file(source)
     path = staged(campaign, file.upload) if file.upload else file.path or ""
     read = read_rows(path, file.sheet, file.name, file.encoding)
@@ -134,8 +149,6 @@ def open_table(campaign: Campaign, source: Source, purpose: str, findings: Findi
     if any(remembered.values()) and not file.roles:
         findings.notes.append(f"{file_name(frame)} is read with the choices made for the last file with these columns.")
     file = replace(replace(file, **stated), roles={name: roles[name] for name in frame})
-    if purpose == "customers" and not file.keep_first and "arm" not in roles.values():
-        refuse_orders(frame)
     return Table(frame, file, shape, stated, read.assumed)
 
 
@@ -152,7 +165,7 @@ def inspect(campaign: Campaign, file: Source, purpose: str) -> dict[str, Any]:
     """
     try:
         with progress.stage(0, 0.8):
-            table = open_table(campaign, file, purpose, Findings())
+            table = _open(campaign, file, purpose, Findings())
     except WhichSheet as question:
         return {"sheets": question.sheets}
     except WhichEncoding as question:
@@ -173,6 +186,7 @@ def inspect(campaign: Campaign, file: Source, purpose: str) -> dict[str, Any]:
         "choices": choices,
         "remembered": known,
         "zone": table.timezone,
+        "orders": purpose == "customers" and table.misplaced,
         "assumed": table.assumed,
         "doubts": _doubts(table),
     }
@@ -182,10 +196,10 @@ def _as_file(source: Source) -> File:
     """A dict comes from a page, or from an imported campaign's drafts, so it must never name a path on the server."""
     if not isinstance(source, dict):
         return source if isinstance(source, File) else File(source)
-    place = {"path"} if address_of(source.get("path")) else {"upload"} if source.get("upload") else None
-    if place is None or not set(source) <= {*REMEMBERED, *place, "name", "sheet"}:
+    if not source.get("upload") or not set(source) <= {*REMEMBERED, "upload", "name", "sheet"}:
         raise InputError("That is not an uploaded file. Remove it and upload it again.")
-    return File(**source)
+    file = File(**source)
+    return replace(file, path=file.upload, upload=None) if address_of(file.upload) else file
 
 
 def _doubts(table: Table) -> dict[str, str]:

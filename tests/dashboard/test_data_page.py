@@ -21,7 +21,7 @@ def test_an_open_question_is_asked_and_a_refusal_changes_nothing(show, tmp_path)
     press(app, "Load the file")
     assert app.error and not campaign.status().has_audience
 
-    select(app, "Dates").select(True).run()
+    select(app, "Dates").select("Day first: 31/12/2026").run()
     select(app, "Customer id").select("tier").run()
     next(box for box in app.checkbox if "keep its first row" in box.label).check().run()
     press(app, "Load the file")

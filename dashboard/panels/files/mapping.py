@@ -1,14 +1,15 @@
 """Show how a file will be read, with sample values, and let the user change it."""
 
-from dataclasses import dataclass
-from functools import cache, partial
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
-from zoneinfo import available_timezones
 
 import pandas as pd
 import streamlit as st
 
 from dashboard.panels.files import drafts
+from dashboard.panels.files.form import Form
+from dashboard.panels.files.spelling import ENCODINGS, spelling
 from dashboard.widgets import controls, ui
 from dashboard.wording.formats import count
 from engine.campaign import Campaign
@@ -49,58 +50,19 @@ KINDS = {
     "detail": "For lists only",
     "unused": "Not used",
 }
-DATES = {None: "Work it out", True: "Day first: 31/12/2026", False: "Month first: 12/31/2026"}
-MARKS = {None: "Work it out", ".": "Point: 1,234.50", ",": "Comma: 1.234,50"}
-time_zones = cache(available_timezones)
-
-
-@dataclass
-class Form:
-    campaign: Campaign
-    purpose: str
-    slot: str
-    draft: dict[str, Any]
-    seen: dict[str, Any]  # what `intake.inspect` found
-
-    def __post_init__(self) -> None:
-        self.columns = {column["name"]: column for column in self.seen["columns"]}
-        self.roles = self.draft.get("roles") or {name: column["role"] for name, column in self.columns.items()}
-        self.choices = self.seen["choices"] | self.draft
-        # An order file's e-mails and consent matter only when the audience is made from it.
-        self.describes_customers = self.purpose != "orders" or (
-            self.slot == "orders" and not drafts.kept(self.campaign, "customers")
-        )
-        self.key = f"{self.draft['id']} {self.draft.get('sheet')}"
-
-    def holder(self, role: str) -> str | None:
-        return next((name for name, its in self.roles.items() if its == role), None)
-
-    def change(self, **fields: Any) -> None:
-        self.draft |= {"roles": self.roles} | fields
-        drafts.save(self.campaign, self.slot, self.draft)
-
-    def bound(self, widget: controls.Widget, label: str, name: str, value: Any, **options: Any) -> None:
-        """A widget for one of the draft's fields."""
-        controls.bound(widget, label, value, lambda new: self.change(**{name: new}), self.key, **options)
+MAIN = ("id", "order", "time", "product", "total", "amount")  # of an order file's roles; the rest are folded away
+HISTORY_ONLY = ("description", "product category", "discount", "coupon")  # of no use to results
 
 
 def mapped_file(campaign: Campaign, purpose: str, slot: str, label: str) -> dict[str, Any] | None:
     """An upload box, then the file's mapping. Gives the fields of an `intake.File` once the file could be read."""
     if (draft := drafts.draft(campaign, slot, label)) is None:
         return None
-    file = {name: draft.get(name) for name in ("upload", "name")}
-    seen = drafts.ask(campaign, "Reading the file", "inspect", draft["id"], file=file, purpose=purpose)
-    if seen and "sheets" in seen:
-        index = seen["sheets"].index(draft["sheet"]) if "sheet" in draft else None
-        if (sheet := st.selectbox("Sheet", seen["sheets"], index, key=f"{draft['id']} sheet")) is None:
-            return None
-        if sheet != draft.get("sheet"):
-            drafts.save(campaign, slot, draft := file | {"id": draft["id"], "sheet": sheet})
-        file["sheet"] = sheet
-        seen = drafts.ask(campaign, "Reading the sheet", "inspect", draft["id"], file=file, purpose=purpose)
-    if not seen:
+    if (form := _read(campaign, purpose, slot, draft)) is None:
         return None
-    form = Form(campaign, purpose, slot, draft, seen)
+    seen = form.seen
+    if seen["orders"] and not form.choices.get("keep_first"):
+        return _misplaced(form)
     rows = count(seen["rows"], "row")
     if settled := seen["remembered"] and not seen["doubts"]:
         st.caption(f"{rows}. The columns are set as for the last file like it.")
@@ -111,11 +73,75 @@ def mapped_file(campaign: Campaign, purpose: str, slot: str, label: str) -> dict
         _values(form)
         if purpose in ("customers", "past"):
             _features(form)
-        _spelling(form)
-    return {name: value for name, value in draft.items() if name != "id"} | {"roles": form.roles}
+        spelling(form)
+    return {name: value for name, value in form.draft.items() if name != "id"} | {"roles": form.roles}
+
+
+def _read(campaign: Campaign, purpose: str, slot: str, draft: dict[str, Any]) -> Form | None:
+    """Asks first for what the columns' very names depend on: the sheet and the encoding."""
+    file = {name: draft.get(name) for name in ("upload", "name")}
+
+    def inspect(title: str) -> Any:
+        return drafts.ask(campaign, title, "inspect", draft["id"], file=file, purpose=purpose)
+
+    def choose(name: str, label: str, options: Any, **look: Any) -> None:
+        def save(value: str | None) -> None:
+            drafts.save(campaign, slot, file_and_id | {name: value})
+
+        file_and_id = file | {"id": draft["id"]}
+        controls.bound(st.selectbox, label, draft.get(name), save, draft["id"], options=options, index=None, **look)
+        file[name] = draft.get(name)
+
+    seen = inspect("Reading the file")
+    if seen and "sheets" in seen:
+        choose("sheet", "Sheet", seen["sheets"])
+        seen = file["sheet"] and inspect("Reading the sheet")
+    if seen and (seen.get("assumed") or "undecoded" in seen or "encoding" in seen.get("choices", ())):
+        if not draft.get("encoding") and seen.get("assumed"):
+            st.warning("This file is not Unicode, and was read as Western European text. Check the letters below.")
+        usual = ENCODINGS.get(seen.get("assumed") or seen.get("choices", {}).get("encoding"), "Choose one")
+        choose("encoding", "The file's alphabet", ENCODINGS, format_func=ENCODINGS.get, placeholder=usual)
+        seen = inspect("Reading the file") if file["encoding"] else seen
+    if seen and "undecoded" in seen:
+        st.error(ui.text(seen["undecoded"]))
+    return Form(campaign, purpose, slot, draft, seen) if seen and "columns" in seen else None
+
+
+def _misplaced(form: Form) -> None:
+    def move() -> None:
+        drafts.save(form.campaign, "orders", {name: value for name, value in form.draft.items() if name != "roles"})
+        drafts.discard(form.campaign, form.slot)
+
+    st.warning("This looks like an export of orders, not of customers. Orders alone are enough to start.")
+    with st.container(horizontal=True):
+        if not drafts.kept(form.campaign, "orders"):
+            st.button("Use it as the orders", key=f"{form.key} move", type="primary", on_click=move)
+        keep = partial(form.change, keep_first=True)
+        st.button("It lists customers", key=f"{form.key} keep", on_click=keep, help="Each id keeps its first row.")
 
 
 def _roles(form: Form) -> None:
+    roles = [role for role in ROLES[form.purpose] if role not in SHARED]
+    if form.purpose == "customers" and not form.holder("arm"):
+        roles = [role for role in roles if role not in ("outcome", "probability") or form.holder(role)]
+    if not form.describes_customers:
+        roles = [role for role in roles if role not in ("email", "consent")]
+    if form.purpose != "orders":
+        return _boxes(form, roles)
+    _boxes(form, MAIN)
+    others = [role for role in roles if role not in MAIN and (form.slot == "orders" or role not in HISTORY_ONLY)]
+    shown = (*others, *(KINDS if form.slot == "orders" else ()))
+    used = [ui.text(name) for name, role in form.roles.items() if role in shown and role != "unused"]
+    if used:
+        st.caption(f"Also used: {', '.join(used)}.")
+    with st.expander("More columns", key=f"{form.key} more", on_change="rerun"):
+        _boxes(form, others)
+        if form.slot == "orders":
+            _features(form)
+    return None
+
+
+def _boxes(form: Form, roles: Sequence[str]) -> None:
     def assign(role: str, chosen: str | None) -> None:
         if before := form.holder(role):
             form.roles[before] = "detail" if "detail" in ROLES[form.purpose] else "unused"
@@ -124,13 +150,9 @@ def _roles(form: Form) -> None:
         stale = {"consent": {"yes": None}, "arm": {"control": None, "offer": None}}
         form.change(**stale.get(role, {}))
 
-    roles = [role for role in ROLES[form.purpose] if role not in SHARED]
-    if form.purpose == "customers" and not form.holder("arm"):
-        roles = [role for role in roles if role not in ("outcome", "probability") or form.holder(role)]
-    if not form.describes_customers:
-        roles = [role for role in roles if role not in ("email", "consent")]
-    for start in range(0, len(roles), 4):
-        for role, column in zip(roles[start : start + 4], st.columns(4), strict=False):
+    across = 3 if roles == MAIN else 4
+    for start in range(0, len(roles), across):
+        for role, column in zip(roles[start : start + across], st.columns(across), strict=False):
             place, name = column.container(gap="xxsmall"), form.holder(role)
             label = "Customer id or e-mail" if role == "id" and form.purpose != "customers" else LABELS[role]
             look: dict[str, Any] = {"index": None, "help": HINTS.get(role), "placeholder": "None"}
@@ -165,14 +187,15 @@ def _features(form: Form) -> None:
     names = [name for name, role in form.roles.items() if role in KINDS]
     if not names:
         return
-    key, kinds = f"{form.key} kinds {hash(tuple(names))}", {label: kind for kind, label in KINDS.items()}
+    key, kinds = f"{form.key} kinds {hash(tuple(names))}", {KINDS[k]: k for k in KINDS if k in ROLES[form.purpose]}
 
     def edit() -> None:
         for row, cells in st.session_state[key]["edited_rows"].items():
             form.roles[names[row]] = kinds[cells["Use as"]]
         form.change()
 
-    st.caption("The other columns. Double-click under “Use as” to change one.")
+    which = " that describe the customer, such as their country, can be used too" if form.purpose == "orders" else ""
+    st.caption(f"The other columns{which}. Double-click under “Use as” to change one.")
     rows = [(name, KINDS[form.roles[name]], " · ".join(form.columns[name]["values"][:4])[:100]) for name in names]
     hint = "The model learns from numbers, categories and dates. It never sees columns kept for lists only."
     use = st.column_config.SelectboxColumn(options=list(kinds), required=True, help=hint, width=160)
@@ -184,29 +207,3 @@ def _features(form: Form) -> None:
         key=key,
         on_change=edit,
     )
-
-
-def _spelling(form: Form) -> None:
-    choices = form.choices
-    for option, question in form.seen["doubts"].items():
-        if choices.get(option) is None:
-            st.warning(ui.text(question))
-    title = "Dates, numbers and repeats" if form.purpose == "customers" else "Dates and numbers"
-    with st.expander(title, expanded=bool(form.seen["doubts"])):
-        dates, numbers = st.columns(2)
-        for place, label, field, options in (
-            (dates, "Dates", "day_first", DATES),
-            (numbers, "Decimal mark", "decimal", MARKS),
-        ):
-            shown = [value for value in options if value is not None]
-            look = {"index": None, "format_func": options.get, "placeholder": options[None]}
-            form.bound(place.selectbox, label, field, choices.get(field), options=shown, **look)
-        if form.purpose == "orders":
-            zone = choices.get("timezone") or form.seen["zone"]
-            hint = "Of your send dates, and of order times that name no zone."
-            zones = sorted({zone, form.seen["zone"], *time_zones()})
-            form.bound(st.selectbox, "The shop's time zone", "timezone", zone, options=zones, help=hint)
-        elif form.purpose == "customers":
-            form.bound(
-                st.checkbox, "If an id repeats, keep its first row", "keep_first", bool(choices.get("keep_first"))
-            )

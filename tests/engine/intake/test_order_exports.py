@@ -6,7 +6,7 @@ import pytest
 
 from engine import InputError, intake, read_table
 from engine.data import history
-from engine.data.roles import guess_roles, refuse_orders
+from engine.data.roles import guess_roles, is_order_export
 
 # In each, two customers have one order that stands. The first is of 13 January at 09:15, for 40; the second is for 20.
 EMAILS = ["a@example.com", "b@example.com"]
@@ -34,20 +34,40 @@ def test_export(empty, files, name):
 
 
 @pytest.mark.parametrize("name", EXPORTS)
-def test_an_order_export_is_no_customer_file(files, name):
+def test_an_order_export_is_no_customer_file(empty, files, name):
     with pytest.raises(InputError, match=f"{name}.csv lists orders, not customers"):
-        refuse_orders(read_table(files / "orders" / f"{name}.csv"))
+        intake.load(empty, files / "orders" / f"{name}.csv")
 
 
 def test_customer_files_are_no_order_exports(files):
-    orders = {"till.csv", "shopify_orders.csv"}
-    for path in files.glob("*.*"):
-        if path.name in orders:
-            with pytest.raises(InputError, match="lists orders"):
-                refuse_orders(read_table(path))
-        else:
-            refuse_orders(read_table(path))
-    refuse_orders(read_table(b"id,Email,Created at,Total Spend,Status\n1,a@example.com,2026-01-05,9,gold\n"))
+    tables = {path.name: read_table(path, encoding="cp1252") for path in files.glob("*.*")}
+    tables["dated"] = read_table(b"id,Email,Created at,Total Spend,Status\n1,a@example.com,2026-01-05,9,gold\n")
+    assert {name for name, table in tables.items() if is_order_export(table)} == {"till.csv", "shopify_orders.csv"}
+
+
+def test_what_orders_say_of_the_customer_is_a_feature_as_of_the_start(empty, write):
+    def load(rows, **files):
+        text = "\n".join(["customer_id,date,Country,Tier", *rows.split()])
+        intake.load(empty, orders=write(text, "orders.csv"), start="2026-03-01", **files)
+        return empty.audience.features[["Country", "Tier"]].astype(object).fillna("").values.tolist()
+
+    rows = "a,2026-02-01,UK, a,2026-01-01,DE,gold a,2026-03-01,FR,lost b,2026-01-05,DE,"
+    assert load(rows) == [["UK", "gold"], ["DE", ""]]
+    rows += " b,2026-02-05,UK,new c,2026-02-06,UK,new"
+    assert load(rows) == [["UK", "gold"], ["UK", "new"], ["UK", "new"]]
+    customers = write("customer_id,Tier\na,own\nb,own\nc,other\n")
+    assert load(rows, customers=customers) == [["UK", "own"], ["UK", "own"], ["UK", "other"]]
+    assert load(rows + " c,2026-02-07,DE,new") == [["UK", "own"], ["UK", "own"], ["DE", "other"]]
+    intake.load(empty, customers)
+    assert list(empty.audience.features.Country) == ["UK", "UK", "DE"]
+
+
+def test_an_encoding_is_assumed_aloud_then_chosen_and_remembered(empty, tmp_path):
+    (path := tmp_path / "polish.csv").write_bytes("id,age\nŁukasz1,30\nMałgorzata2,40\n".encode("cp1250"))
+    assert "polish.csv is not Unicode, and was read as Western European" in intake.load(empty, path)["notes"][0]
+    for source in (intake.File(path, encoding="cp1250"), path):
+        assert not any("Unicode" in note for note in intake.load(empty, source)["notes"])
+        assert {"Łukasz1", "Małgorzata2"} <= set(empty.audience.ids)
 
 
 @pytest.mark.parametrize(

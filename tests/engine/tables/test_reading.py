@@ -1,5 +1,6 @@
 import gzip
 import io
+import re
 import subprocess
 import sys
 import zipfile
@@ -72,6 +73,9 @@ FORMS = {
 }
 
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*is not Unicode")
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_clean_files_audience(form):
     data = FORMS[form]
@@ -86,6 +90,49 @@ def test_every_form_gives_the_clean_files_audience(form):
 def test_accents_anywhere_in_a_long_file(encoding, plain_rows):
     text = "id,city\n" + "1,Leeds\n" * plain_rows + "2,Zürich é\n" * 120_001
     assert set(read_table(text.encode(encoding)).city) - {"Leeds"} == {"Zürich é"}
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"), [("Łukasz", "cp1250"), ("Иван", "cp1251"), ("山田", "cp932"), ("plain", "utf-16-le")]
+)
+def test_a_named_encoding_holds_for_what_is_not_unicode(word, encoding):
+    for data in (f"id,n\n{word},1\n".encode(encoding), f"id,n\n{word},1\n".encode())[: 1 + (not word.isascii())]:
+        assert read_table(data, encoding=encoding).id[0] == word
+
+
+def test_an_assumed_encoding_is_said_and_one_that_cannot_be_is_refused():
+    with pytest.warns(UserWarning, match="a.csv is not Unicode.*cp1252"):
+        read_table("id\nŁukasz\n".encode("cp1250"), name="a.csv")
+    with pytest.raises(InputError, match="neither Unicode nor cp1252. Name its encoding"):
+        read_table("id\nŠťastný\n".encode("cp1250"))
+    with pytest.raises(InputError, match="'zip' is not an encoding"):
+        read_table(b"id\n1\n", encoding="zip")
+    assert read_table("id\n€1\n".encode()).id[0] == "€1"
+
+
+def test_a_frame_that_was_read_can_be_saved():
+    frame = read_table(CLEAN.encode(), day_first=True)
+    assert pd.read_parquet(io.BytesIO(frame.to_parquet())).pipe(Audience.from_frames, "id").ids[0] == "007"
+
+
+def stray(place, value=None, sheet="People"):
+    """A small table, and a bold cell elsewhere. The sheet's stated extent is left as the small table's."""
+    book, file = openpyxl.load_workbook(io.BytesIO(workbook(People=CELLS))), io.BytesIO()
+    cell = book[sheet][place]
+    cell.value, cell.font = value, openpyxl.styles.Font(bold=True)
+    book.save(file)
+    archive = zipfile.ZipFile(file)
+    extent = rb"\g<0>" if value is None else b'<dimension ref="A1:E5"'
+    return zipped(**{n: re.sub(rb'<dimension ref="[\w:]+"', extent, archive.read(n)) for n in archive.namelist()})
+
+
+@pytest.mark.parametrize("place", ["XFD1048576", "AW1000000", "XFD300"])
+def test_a_stray_cell_counts_only_if_it_holds_a_value(place):
+    clean = read_table(workbook(People=CELLS))
+    assert read_table(stray(place)).equals(clean) and read_table(stray(place, sheet="Sheet")).equals(clean)
+    assert read_table(stray(place, "x", "Sheet"), "People").equals(clean)
+    with pytest.raises(InputError, match=f"sheet 'People' has values as far out as .* column {place[:2]}"):
+        read_table(stray(place, "x"))
 
 
 def test_short_rows_keep_their_place():

@@ -82,3 +82,28 @@ def test_ambiguity_is_named_not_guessed(data, message):
 def test_an_answer_settles_it():
     frame = read_table(b"id;x;y\n1;1.234;03/04/2026", decimal=",", day_first=True)
     assert Audience.from_frames(frame, "id").features.values.tolist() == [[1234, pd.Timestamp("2026-04-03")]]
+
+
+@pytest.mark.parametrize(
+    ("dates", "first"),
+    [
+        ("26-01-13 26-02-20 26-03-31", None),
+        ("26/01/13 26/02/20", None),
+        ("24-03-01 25-04-01 26-05-01", None),
+        ("26-03-14", None),
+        ("13-01-26 20-02-26", "2026-01-13"),
+        ("31/03/26", "2026-03-31"),
+        ("02-03-14 99-03-14", "2002-03-14"),
+        ("14-03-02 14-03-99", "2002-03-14"),
+        ("26-Mar-14 26-Apr-20", "2014-03-26"),
+    ],
+)
+def test_two_digit_years(dates, first):
+    column = text(*dates.split())
+    if first:
+        assert parse_dates(column).values[0] == np.datetime64(first)
+        return
+    with pytest.raises(InputError, match="year first or last"):
+        parse_dates(column)
+    for stated, year in {Spelling(year_first=True): dates[:2], Spelling(day_first=True): dates[6:8]}.items():
+        assert str(parse_dates(with_origin(column, Origin(stated=stated))).values[0]).startswith(f"20{year}")
