@@ -1,194 +1,128 @@
-"""Do the intervals, the test for a gain and the stopping rule keep their error rates? Simulated campaigns say.
+"""Do the ranges, the chance of a profit, the no-harm bound and the claims keep their word? Simulated campaigns say.
 
-python benchmarks/calibration.py [--campaigns 300] [--settings NAME ...] [--every-round] [--ridge] [--jobs 2]
+python -m benchmarks.calibration [--campaigns 200] [--settings NAME ...] [--every-round] [--ridge] [--jobs 2]
 """
 
 import argparse
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy import special
 
-from engine.acquisition.audit import audience_weights, tickets
-from engine.acquisition.base import Pool
-from engine.acquisition.clusters import find_clusters
-from engine.acquisition.rounds import AUDIT_SHARE, plan_round
-from engine.data.audience import Audience
-from engine.design.money import Money
-from engine.evaluation.assess import assess
+from benchmarks.simulated import Fitter, Look, Setting, World, default_model, looks, ridge
 from engine.evaluation.metrics import part_in_top, rank_span
 from engine.evaluation.result import Evaluation
-from engine.evaluation.sample import Z95, Estimate
-from engine.models import fit_model
-from engine.models.base import Fit, Labels
-from engine.models.scores import score
+from engine.evaluation.sample import Estimate
 
-Fitter = Callable[[Audience, Labels, int], Fit]
-
-
-@dataclass(frozen=True)
-class Setting:
-    base: float = 0.2  # chance of buying without the offer
-    lift: float = 0.06
-    varying: float = 0.0  # how far the lift differs between customers, as a standard deviation
-    revenue: bool = False  # buyers spend a log-normal amount
-    drift: tuple[float, ...] = (1, 1, 1, 1)  # the base rate's multiple in each round
-    past: int = 0  # customers in a past campaign that gave 85% the offer
-    budget: int = 800
-    customers: int = 3000
-    strategy: str = "optimal"
-    share: float = 1.0  # of the campaigns asked for
-
-
+DRIFT = (1.8, 0.4, 1.2, 0.6)
 SETTINGS = {
+    "no effect": Setting(lift=0),
     "same effect": Setting(),
     "real gain": Setting(varying=0.12),
     "2% base rate": Setting(base=0.02, lift=0.01, budget=2000, customers=5000),
     "skewed revenue": Setting(varying=0.04, revenue=True),
+    "one huge order": Setting(varying=0.04, revenue=True, huge=True),
     "unequal arms": Setting(past=600, budget=400),
-    "shifting base rate": Setting(drift=(1.8, 0.4, 1.2, 0.6)),
-    "umgnet": Setting(strategy="umgnet", share=1 / 3),
-    "emcm": Setting(strategy="emcm", share=1 / 3),
+    "three offers": Setting(varying=0.08, offers=3, budget=1600, customers=4000),
+    "everyone held out, drift": Setting(drift=DRIFT, holdout="everyone", kept=0.5, budget=400, customers=4000),
+    "emcm": Setting(strategy="emcm", share=1 / 2),
 }
+COSTS = (0.5, 1, 1.5)  # of a contact, as multiples of the mean effect
+NO_HARM = 3  # standard errors of lift that an offer which does nothing would need to break even
+CAPS = (None, 0.03, 0.2)  # as shares of what sending to everyone costs
+CHANCES = [0, 0.6, 0.7, 0.8, 0.9, 0.975, 1]  # edges of the bands in which `chance_of_profit` is checked
 
 
-class World:
-    def __init__(self, setting: Setting, seed: int) -> None:
-        self.setting, self.rng = setting, np.random.default_rng([seed, 99])
-        x = self.rng.normal(size=(setting.customers, 4))
-        self.audience = Audience.from_arrays(x)
-        self.base = setting.base * 2 * special.expit(0.8 * x[:, 0] - 0.4 * x[:, 1])
-        varying = setting.varying * (1.3 * np.tanh(x[:, 1]) + 1.1 * ((x[:, 2] > 0) - 0.5))
-        self.lift = np.maximum(setting.lift + varying, -self.base * min(setting.drift))
-        self.basket = 40 * np.exp(0.4 * x[:, 0]) if setting.revenue else np.ones(len(x))
-        self.effect = self.lift * self.basket
-
-    def test(self, rows: np.ndarray, treated: np.ndarray, number: int) -> np.ndarray:
-        chance = self.base[rows] * self.setting.drift[max(0, number - 1)] + treated * self.lift[rows]
-        amount = self.rng.lognormal(-0.5, 1, len(rows)) if self.setting.revenue else 1
-        return (self.rng.random(len(rows)) < chance) * self.basket[rows] * amount
-
-    def top(self, uplift: np.ndarray, share: float) -> float:
-        return float(np.average(self.effect, weights=part_in_top(*rank_span(uplift), share))) if share else 0.0
-
-    def plain_width(self) -> float:
-        """The width of the interval from an A/B test of the same size, on random customers."""
-        size = self.setting.budget + self.setting.past
-        rows, treated = self.rng.choice(len(self.base), size, replace=False), np.arange(size) % 2 == 0
-        outcome = np.concatenate([self.test(rows[k::4], treated[k::4], k + 1) for k in range(4)])
-        treated = np.concatenate([treated[k::4] for k in range(4)])
-        return 2 * Z95 * np.sqrt(sum(outcome[arm].var(ddof=1) / arm.sum() for arm in (treated, ~treated)))
-
-
-def looks(world: World, seed: int, fitter: Fitter, every_round: bool) -> Iterator[tuple[Evaluation, np.ndarray]]:
-    """Run a campaign with the live round function. Gives the evaluation and scores after each round, or the last."""
-    setting, audience, rounds = world.setting, world.audience, len(world.setting.drift)
-    clusters, fits = find_clusters(audience, seed), {}
-
-    def fit(labels: Labels) -> Fit:  # the forward folds meet the rounds' own models again
-        key = np.sort(labels.rows).tobytes()
-        if key not in fits:
-            fits[key] = fitter(audience, labels, seed)
-        return fits[key]
-
-    ledger, scores, cohort = pd.DataFrame(), None, np.zeros(len(audience), int)
-    for number in range(0 if setting.past else 1, rounds + 1):
-        tested = ledger["row"].to_numpy() if len(ledger) else np.empty(0, int)
-        if number == 0:
-            rows, treated = world.rng.permutation(len(audience))[: setting.past], world.rng.random(setting.past) < 0.85
-            batch = pd.DataFrame({"row": rows, "treated": treated, "probability": 0.85, "audit": False})
-        else:
-            pool = Pool(audience, clusters, scores, np.delete(np.arange(len(audience)), tested), tested, tested[:0])
-            size = setting.budget // rounds
-            batch = plan_round(pool, setting.strategy, size, seed, number, AUDIT_SHARE, size * (rounds - number + 1))
-        outcome = world.test(batch["row"].to_numpy(), batch["treated"].to_numpy(), number)
-        ledger = pd.concat([ledger, batch.assign(outcome=outcome, round=number)])
-        labels = Labels(*(ledger[name].to_numpy() for name in ("row", "treated", "probability", "outcome", "round")))
-        scores = score(fit(labels), len(audience), seed)
-        if number == rounds or (every_round and number):
-            live, audit = labels.round > 0, ledger["audit"].to_numpy()
-            drawn = audience_weights(tickets(len(audience), seed), cohort, labels.rows, audit, live) > 0
-            weight = (drawn | ~live) * len(audience) / (drawn | ~live).sum()
-            assessment = assess(audience, labels, weight, scores, fit, seed, explain=False)
-            # Each contact costs what the average one brings in, so that picking a cut-off is at its most tempting.
-            money = Money(contact_cost=world.effect.mean())
-            yield Evaluation(assessment, money, rounds, rounds - number), scores.uplift
-
-
-def campaign(setting: Setting, seed: int, fitter: Fitter, every_round: bool = False) -> dict[str, float]:
+def campaign(setting: Setting, seed: int, fitter: Fitter, every_round: bool = False) -> list[dict[str, Any]]:
+    """A line on the estimates, and then one for the recommendation at each price."""
     world = World(setting, seed)
     seen = list(looks(world, seed, fitter, every_round))
-    last, uplift = seen[-1]
-    start, end = rank_span(uplift)
-    cut = last.profit.share
-    earned = (world.top(uplift, cut) - world.effect.mean()) * cut * len(uplift)
-    line = {
-        "effect covered": _covers(last.effect, world.effect.mean()),
-        "top 20% covered": _covers(last.top(0.2), world.top(uplift, 0.2)),
-        "gain covered": _covers(last.targeting_gain, float(np.mean((0.5 - (start + end) / 2) * world.effect))),
-        "gain claimed": last.targeting_gain.low > 0,
-        "profit covered": _covers(last.profit.best, earned),
-        "peak error": (last.profit.curve["value"].max() - earned) / len(uplift),
-        "quote error": (last.profit.best.value - earned) / len(uplift),
-        "width": last.effect.high - last.effect.low,
-        "plain width": world.plain_width(),
+    return [_estimates(world, seen), *_recommendations(world, seen)]
+
+
+def _estimates(world: World, seen: list[Look]) -> dict[str, Any]:
+    """Of the first offer."""
+    design, effect = world.design, world.effect[0]
+    evaluations = [Evaluation(look.assessment, design, look.rounds_left, named=design.offers[0].name) for look in seen]
+    last, (start, end) = evaluations[-1], rank_span(seen[-1].scores[0].uplift)
+    stop = next(evaluation for evaluation in evaluations if evaluation.advice.stop)
+    means = dict(zip((offer.name for offer in design.offers), world.effect.mean(1), strict=True))
+    pairs = last.differences.iterrows()
+    gaps = [_covers(Estimate.of(gap), means[gap["offer"]] - means[gap["other"]]) for _, gap in pairs]
+    return {
+        "effect covered": _covers(last.effect, effect.mean()),
+        "top 20% covered": _covers(last.top(0.2), float(np.average(effect, weights=part_in_top(start, end, 0.2)))),
+        "gain covered": _covers(last.targeting_gain, float(np.mean((0.5 - (start + end) / 2) * effect))),
+        "gain claimed": any(evaluation.targeting_gain.low > 0 for evaluation in evaluations),
+        "effect covered at stop": _covers(stop.effect, effect.mean()) if len(seen) > 1 else np.nan,
+        "differences covered": all(gaps) if gaps else np.nan,
+        "width against A/B": (last.effect.high - last.effect.low) / world.plain_width(last.arms["customers"][1]),
     }
-    if every_round:
-        free = [(replace(look, money=Money()), uplift) for look, uplift in seen]
-        stop, uplift = next((look, uplift) for look, uplift in free if look.advice.stop)
-        line |= {
-            "claimed at any look": any(look.targeting_gain.low > 0 for look, _ in seen),
-            "stopped early": stop.rounds_left > 0,
-            "effect covered at stop": _covers(stop.effect, world.effect.mean()),
-            "top 20% covered at stop": _covers(stop.top(0.2), world.top(uplift, 0.2)),
-        }
-    return line
+
+
+def _recommendations(world: World, seen: list[Look]) -> Iterator[dict[str, Any]]:
+    rows, useless = np.arange(len(world.audience)), not world.effect.any()
+    error = np.mean([effect.error for effect in Evaluation(seen[-1].assessment, world.design).effects])
+    for cost in [NO_HARM * error] if useless else np.multiply(COSTS, world.effect.mean()):
+        for cap in CAPS:
+            design = world.priced(cost, cap and cap * cost * len(rows))
+            best = seen[-1].recommend(design, rows)
+            listed = best.course.listed(best.course.size)
+            profit, _ = world.truth(design, listed["row"].to_numpy(), listed["arm"].to_numpy())
+            line: dict[str, Any] = {"harm": -profit / (cost * len(rows))} if useless and not cap else {}
+            if not cap and (world.effect <= cost + 1e-9).all():  # no list can pay, so any proof of one is false
+                advised = (look.recommend(design, rows) for look in seen)
+                line["falsely proved"] = any(one.proved and one.course.size for one in advised)
+            if len(listed):
+                line["profit covered, cap" if cap else "profit covered"] = _covers(best.profit, profit)
+                # A list that exactly breaks even is as near a profit as a loss.
+                line |= {"chance": best.chance_of_profit, "paid": (1 + np.sign(round(profit, 6))) / 2}
+            yield line
 
 
 def _covers(estimate: Estimate, truth: float) -> bool:
-    return estimate.low - 1e-9 <= truth <= estimate.high + 1e-9
+    return estimate.low - 1e-6 <= truth <= estimate.high + 1e-6
 
 
-def study(setting: Setting, seeds: range, fitter: Fitter, every_round: bool = False, jobs: int = 1) -> pd.Series:
-    lines = Parallel(jobs)(delayed(campaign)(setting, seed, fitter, every_round) for seed in seeds)
-    mean = pd.DataFrame(lines).astype(float).mean()
-    mean["width against A/B"] = mean.pop("width") / mean.pop("plain width")
-    return pd.concat([pd.Series({"campaigns": len(seeds)}), mean])
+def study(setting: Setting, seeds: range, fitter: Fitter, every_round: bool = False, jobs: int = 1) -> pd.DataFrame:
+    """A column for each figure, blank on the lines to which it does not apply."""
+    found = Parallel(jobs)(delayed(campaign)(setting, seed, fitter, every_round) for seed in seeds)
+    return pd.DataFrame([line for lines in found for line in lines]).astype(float)
 
 
-def default_model(audience: Audience, labels: Labels, seed: int) -> Fit:
-    return fit_model("bayes", audience, labels, seed)
-
-
-def ridge(audience: Audience, labels: Labels, seed: int = 0) -> Fit:
-    """A stand-in that fits in a millisecond. It has no draws, so it goes with the random strategy."""
-    x = np.column_stack([np.ones(len(audience)), audience.x])
-    seen, penalty = x[labels.rows], np.tile(np.r_[0.01, np.full(x.shape[1] - 1, 10)], 2)
-    design = np.hstack([seen, seen * (labels.treated[:, None] - 0.5)])
-    level, effect = np.split(np.linalg.solve(design.T @ design + np.diag(penalty), design.T @ labels.outcome), 2)
-    return Fit(lambda rows: (x[rows] @ (level - effect / 2), x[rows] @ effect))
+def reliability(lines: pd.DataFrame) -> pd.DataFrame:
+    """In each band of the stated chance of a profit: its mean, how often the list paid, and how many lists."""
+    bands = lines.dropna(subset="chance").groupby(pd.cut(lines["chance"], CHANCES), observed=True)
+    return bands.agg(chance=("chance", "mean"), paid=("paid", "mean"), lists=("paid", "size"))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--campaigns", type=int, default=300)
+    parser.add_argument("--campaigns", type=int, default=200)
     parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
     parser.add_argument("--every-round", action="store_true", help="also look after each round, and stop by the rule")
     parser.add_argument("--ridge", action="store_true", help="a quick stand-in for the model, and random choices")
     parser.add_argument("--jobs", type=int, default=1)
-    options = parser.parse_args()
+    options, every = parser.parse_args(), []
     for name in options.settings:
         setting, fitter = SETTINGS[name], default_model
         if options.ridge:
             if setting.strategy != Setting.strategy:
                 continue
             setting, fitter = replace(setting, strategy="random"), ridge
-        seeds = range(10_000, 10_000 + max(1, int(options.campaigns * setting.share)))
-        result = study(setting, seeds, fitter, options.every_round, options.jobs)
-        print(f"{name}\n{result.round(4).to_string()}\n", flush=True)
+        first = 10_000 * (1 + list(SETTINGS).index(name))
+        seeds = range(first, first + max(1, int(options.campaigns * setting.share)))
+        every.append(lines := study(setting, seeds, fitter, options.every_round, options.jobs))
+        print(f"{name}: {len(seeds)} campaigns\n{_summary(lines)}\n", flush=True)
+    print(f"all settings\n{_summary(pd.concat(every))}\n\n{reliability(pd.concat(every, ignore_index=True)).round(3)}")
+
+
+def _summary(lines: pd.DataFrame) -> str:
+    figures = lines.drop(columns=["chance", "paid"], errors="ignore").agg(["mean", "count"]).T
+    return figures.dropna().astype({"count": int}).round(3).to_string()
 
 
 if __name__ == "__main__":

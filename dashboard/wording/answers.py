@@ -10,7 +10,6 @@ from engine.campaign import Campaign
 from engine.data.eligibility import meets
 from engine.evaluation.decision import Verdict
 from engine.evaluation.result import Evaluation
-from engine.evaluation.rollout import actual
 from engine.evaluation.sample import Estimate
 
 TOO_FEW = "too few results"
@@ -146,8 +145,7 @@ def segments(evaluation: Evaluation) -> pd.DataFrame:
     readings = {1: "Responds", -1: "Put off by the offer", 0: "Not clear"}
     lines = []
     for _, row in evaluation.segments.iterrows():
-        effect = Estimate.of(row)
-        reading = "May be put off" if effect.value < 0 and not effect.sign() else readings[effect.sign()]
+        effect, reading = Estimate.of(row), readings[row["reading"]]
         size = f"{formats.count(row['customers'])} ({formats.percent(row['share'])})"
         lines.append((row["segment"], size, ranged(effect, lift(evaluation)), reading))
     return pd.DataFrame(lines, columns=["Segment", "Customers", "Measured lift (95% range)", "Reading"])
@@ -177,22 +175,18 @@ def history(evaluation: Evaluation) -> pd.DataFrame:
 
 def roll_out(campaign: Campaign, evaluation: Evaluation, number: int) -> tuple[str, pd.DataFrame | None]:
     """How a roll-out is going, and its forecast against actual once there are results."""
-    note, ledger = campaign.status().round(number, "rollout").forecast, campaign.ledger(number)
-    assert note and note.share
-    sent, pending = int(ledger["treated"].sum()), int(ledger["outcome"].isna().sum())
-    text = f"{top(note.share).capitalize()}: {sent:,} get the offer and {len(ledger) - sent:,} are held out."
-    effect, each = actual(ledger, evaluation.money)
+    found, forecast, earned, effect, profit = campaign.roll_out_result(number)
+    who = top(found.forecast.share) if found.forecast and found.forecast.share else "the recommended list"
+    text = f"{who.capitalize()}: {found.treated:,} get the offer and {found.sizes[0]:,} are held out."
     if not effect.known:
         return f"{text} Forecast against actual appears once both groups have results.", None
-    forecast = Estimate(*note.effect or ())
-    earned = evaluation.recommended.at(note.share) * (1 / (note.share * max(1, evaluation.customers)))
-    if gap := effect.differs(forecast):
+    if gap := effect.differs(forecast) * evaluation.money.sign:
         text += f" It did {'better' if gap > 0 else 'worse'} than forecast, by more than chance."
     elif forecast.known:
         text += " Its results agree with the forecast."
     table = {
         "Figure": [unit(evaluation).capitalize(), f"{profit_name(evaluation)} in all"],
-        "Forecast from the test": [ranged(forecast, lift(evaluation)), ranged(earned * sent, total)],
-        "Actual, against the hold-out": [ranged(effect, lift(evaluation)), ranged(each * sent, total)],
+        "Forecast from the test": [ranged(forecast, lift(evaluation)), ranged(earned, total)],
+        "Actual, against the hold-out": [ranged(effect, lift(evaluation)), ranged(profit, total)],
     }
-    return text + f" {pending:,} results are still pending." * (pending > 0), pd.DataFrame(table)
+    return text + f" {found.pending:,} results are still pending." * (found.pending > 0), pd.DataFrame(table)

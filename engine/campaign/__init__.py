@@ -10,9 +10,11 @@ import pandas as pd
 
 from engine.campaign import customers, exclusions, lists, overlap, past_campaigns, plans, recording, rounds
 from engine.campaign.answers import Answers
+from engine.campaign.lists import RollOut
 from engine.campaign.outlook import Outlook, outlook
 from engine.campaign.overview import overview
 from engine.campaign.proposals import Proposals
+from engine.campaign.recommending import recommend
 from engine.campaign.recording import Changes
 from engine.campaign.snapshot import Snapshot
 from engine.campaign.status import Status
@@ -21,13 +23,25 @@ from engine.design.settings import Settings
 from engine.design.who import conditions
 from engine.errors import InputError
 from engine.evaluation.next_round import NextRound
+from engine.evaluation.recommendation import Recommendation
 from engine.evaluation.result import Evaluation
 from engine.store import archive, campaigns
 from engine.store.state import Expectation, ListFormat, Round
 from engine.store.workspace import DATABASE, Workspace, as_workspace
 from engine.work import jobs
 
-__all__ = ["Campaign", "Changes", "Expectation", "ListFormat", "NextRound", "Outlook", "Reach", "Round", "Status"]
+__all__ = [
+    "Campaign",
+    "Changes",
+    "Expectation",
+    "ListFormat",
+    "NextRound",
+    "Outlook",
+    "Reach",
+    "RollOut",
+    "Round",
+    "Status",
+]
 
 Place = Workspace | str | Path
 
@@ -209,7 +223,12 @@ class Campaign:
         return Answers(now).score_table(np.arange(now.customers), offer).reset_index(drop=True)
 
     def evaluate(self, offer: str | None = None) -> Evaluation:
+        """One offer against the hold-out. With several and none named, the one that earns most if sent to all."""
         return Answers(self._now()).evaluation(offer)
+
+    def recommend(self, audience: Audience | None = None, include_offered: bool = False) -> Recommendation:
+        """Who gets which offer, and what that should earn: for this campaign's customers, or for newer ones."""
+        return recommend(Answers(self._now()), audience, include_offered)
 
     def best_customers(self) -> pd.DataFrame:
         """The head of the ranking, small enough for a page."""
@@ -220,10 +239,22 @@ class Campaign:
         return lists.top_share(Answers(self._now()), share, offer).reset_index(drop=True)
 
     def roll_out(
-        self, share: float, holdout: float = 0.1, offer: str | None = None, include_offered: bool = False
+        self,
+        share: float | None = None,
+        holdout: float = 0.1,
+        offer: str | None = None,
+        include_offered: bool = False,
+        by_profit: bool = False,
     ) -> int:
-        """Write the target list to the ledger with a random hold-out, and give its round."""
-        return lists.roll_out(Answers(self._now()), share, holdout, offer, include_offered)
+        """Write the recommended list to the ledger with a random hold-out, and give its round.
+
+        With a `share`, the list is `target_list(share, offer)` or, `by_profit`, that of `recommend().at(share)`.
+        """
+        return lists.roll_out(Answers(self._now()), share, holdout, offer, include_offered, by_profit)
+
+    def roll_out_result(self, round: int | None = None) -> RollOut:
+        """What a roll-out, the latest by default, was forecast to earn, and what it earned against its hold-out."""
+        return lists.roll_out_result(self._now(), round)
 
 
 def snapshot_of(campaign: Campaign) -> Snapshot:

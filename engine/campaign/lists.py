@@ -1,17 +1,36 @@
 """Lists that leave the product. Consent is applied as each is made, so a late opt-out is never on a send list."""
 
+from dataclasses import replace
+from typing import Any, NamedTuple
+
 import numpy as np
 import pandas as pd
 
 from engine.campaign import rounds
 from engine.campaign.answers import Answers
+from engine.campaign.recommending import recommend
 from engine.campaign.snapshot import OVERTAKEN, Snapshot
 from engine.campaign.trials import trial_inputs
 from engine.design.checks import check_share
+from engine.design.outcomes import OPTED_OUT
 from engine.design.streams import Stream, stream
 from engine.errors import InputError
+from engine.evaluation.rollout import actual
+from engine.evaluation.sample import Estimate
 from engine.store import ledger
-from engine.store.state import Forecast
+from engine.store.state import Forecast, Range, Round
+
+Listed = tuple[pd.DataFrame, Estimate, Estimate]  # row, arm and forecast; then the effect and profit for each contact
+
+
+class RollOut(NamedTuple):
+    """Effects are per customer contacted, and profits for all of them. Measured ones are unknown until it counts."""
+
+    round: Round
+    forecast_effect: Estimate
+    forecast_profit: Estimate
+    effect: Estimate
+    profit: Estimate
 
 
 def send_list(now: Snapshot, number: int | None, offer: str | None) -> pd.DataFrame:
@@ -37,21 +56,72 @@ def top_share(answers: Answers, share: float, offer: str | None) -> pd.DataFrame
     return top
 
 
-def roll_out(answers: Answers, share: float, holdout: float, offer: str | None, include_offered: bool) -> int:
-    before, place = answers.now, answers.now.design.place(offer)
+def roll_out(
+    answers: Answers, share: float | None, holdout: float, offer: str | None, include_offered: bool, by_profit: bool
+) -> int:
+    before, design = answers.now, answers.now.design
     if before.rolling_out:
         raise InputError("A roll-out is already under way. Record its results, or cancel it, before another.")
-    top = top_share(answers, share, offer)
-    top = top if include_offered else top[~before.offered[top.index]]
-    rows = _with_holdout(before, pd.DataFrame({"row": top.index, "arm": place + 1, "forecast": top["uplift"]}), holdout)
-    effect = answers.evaluation(offer).top(share)
-    forecast = Forecast(share, (effect.value, effect.low, effect.high) if effect.known else None)
+    if share is None or by_profit or (offer is None and len(design.offers) > 1):
+        listed, effect, each = _by_profit(answers, share, offer, include_offered)
+    else:
+        listed, effect, each = _by_lift(answers, share, offer, include_offered)
+    rows = _with_holdout(before, listed, holdout)
+    profit = each * int((rows["arm"] > 0).sum())
+    forecast = Forecast(share, _stored(effect), _stored(profit), design.margin, design.offers, design.guardrails)
     round = rounds.new_round(before, "rollout", rows.sort_values("row"), forecast=forecast)
     with before.locked() as now:
-        if trial_inputs(now) != trial_inputs(before):
+        if (trial_inputs(now), now.design) != (trial_inputs(before), design):
             raise InputError(OVERTAKEN)
         rounds.add(now, round, f"Rolled out to {round.size:,} customers as round {round.number}")
     return round.number
+
+
+def _by_profit(answers: Answers, share: float | None, offer: str | None, include_offered: bool) -> Listed:
+    if offer is not None:
+        raise InputError("The recommended list chooses each customer's offer. To roll out one offer, give a share.")
+    best = recommend(answers, include_offered=include_offered)
+    course = best.course if share is None else best.at(share)
+    if best.obstacle or (share is None and not course.size):
+        raise InputError(f"There is no list to roll out. {best.reason}")
+    listed = course.listed(course.size)[["row", "arm", "forecast"]]
+    return listed, course.effect, course.profit * (1 / max(1, course.size))
+
+
+def _by_lift(answers: Answers, share: float, offer: str | None, include_offered: bool) -> Listed:
+    now, top = answers.now, top_share(answers, share, offer)
+    top = top if include_offered else top[~now.offered[top.index]]
+    listed = pd.DataFrame({"row": top.index, "arm": now.design.place(offer) + 1, "forecast": top["uplift"]})
+    if not len(listed):
+        return listed, Estimate(), Estimate()
+    evaluation, priced = answers.evaluation(offer), max(round(share, 2), 0.01)
+    each = evaluation.profit.at(priced) * (1 / (priced * max(1, evaluation.customers)))
+    return listed, evaluation.top(share), Estimate() if evaluation.obstacle else each
+
+
+def _stored(estimate: Estimate) -> Range | None:
+    return (float(estimate.value), float(estimate.low), float(estimate.high)) if estimate.known else None
+
+
+def roll_out_result(now: Snapshot, number: int | None) -> RollOut:
+    """Both figures are at the prices of the day when it was made, so that they can be compared."""
+    round = now.round(number, "rollout")
+    forecast, design = round.forecast or Forecast(None, None), now.design
+    if forecast.offers:
+        design = replace(design, margin=forecast.margin, offers=forecast.offers, guardrails=forecast.guardrails)
+
+    def compute() -> list[Any]:
+        arms, costly = now.arms(round), [rail.name for rail in design.watched if rail.cost]
+        rails = {name: now.values(round, name) for name in costly if name in round.results}
+        if OPTED_OUT in costly:
+            rails.setdefault(OPTED_OUT, 1.0 * now.opted_out[arms["row"]])
+        return [_stored(one) for one in actual(arms["arm"].to_numpy(), now.values(round), design, rails)]
+
+    inputs = round.arms, str(round.results), str(design), now.contact_inputs
+    measured = now.cached("roll-out", 1, inputs, compute, quick=True) if round.counts else [None, None]
+    effect, each = (Estimate(*one or ()) for one in measured)
+    lift, profit = (Estimate(*one or ()) for one in (forecast.effect, forecast.profit))
+    return RollOut(round, lift, profit, effect, Estimate() if design.needs_margin else each * round.treated)
 
 
 def _with_holdout(now: Snapshot, rows: pd.DataFrame, holdout: float) -> pd.DataFrame:

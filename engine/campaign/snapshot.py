@@ -51,6 +51,11 @@ class Snapshot(Status):
     def audience(self) -> Audience:
         return load_audience(self.folder, self.audience_files)
 
+    @cached_property
+    def customer_ids(self) -> pd.Index:
+        """The audience's ids, without loading the rest of it."""
+        return pd.Index(self.table(self.audience_files["ids"])["value"], dtype=str).rename(None)
+
     @property
     def model_files(self) -> tuple[str, ...]:
         """The names of all that a model sees of today's customers."""

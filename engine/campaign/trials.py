@@ -71,6 +71,7 @@ def trial_of(now: Snapshot, today: Audience | None = None, population: np.ndarra
         np.concatenate([[], *weight]),
         weights.representative,
         provisional=not any(r.counts for r in now.experiments),
+        rolled_out=np.isin(labels.round, [r.number for r in now.rollouts]),
         others={str(name): values.to_numpy(float) for name, values in others.items()},
     )
 

@@ -1,125 +1,156 @@
-"""The heavy half of an evaluation: refit the model, and keep the little that `Evaluation` needs."""
+"""The heavy half of an evaluation: refit the model, and keep the little that the answers need.
 
-from collections.abc import Callable
+Of the design it reads only what `depends_on` gives, so a change of costs refits nothing.
+"""
+
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from engine import progress
-from engine.data.audience import Audience
+from engine.design.declared import Design
+from engine.design.outcomes import FROM_ORDERS
 from engine.design.streams import Stream, stream
 from engine.evaluation.checks import design_checks
+from engine.evaluation.forecasts import model_forecasts
+from engine.evaluation.measure import Measured, measure_offer
 from engine.evaluation.metrics import part_in_top, rank_span
-from engine.evaluation.refits import Refitter, cross_fit, forward_test
+from engine.evaluation.outliers import limit, limited
+from engine.evaluation.refits import UPLIFT, Fitter, ForwardTest, Refitter, cross_fit, forward_test
+from engine.evaluation.sample import Sample
 from engine.evaluation.segments import drivers, find_segments
-from engine.evaluation.signals import comparable, read_sample
-from engine.models.base import Fit, Labels
+from engine.evaluation.signals import comparable
+from engine.evaluation.trial import Trial
+from engine.models.base import Labels
 from engine.models.scores import Scores
 
-VERSION = 4  # raise it when results change, so that cached ones are not served
+VERSION = 5  # raise it when results change, so that cached ones are not served
 PANEL = 10_000  # customers enough to place the cuts of a ranking
-REPRESENTED = 0.9  # the share of the audience that the weights must add up to for the results to speak for it
-MOST_ORDERS = 30  # outcomes that are all whole numbers up to this are taken for counts rather than money
-DISCOVERY = 0.4  # the least share of the labels from which segments are found
+DISCOVERY = 0.45  # about the share of the labels from which segments are found
+TOP = 0.2  # the share whose membership shows whether a ranking has settled
+
+
+def depends_on(design: Design) -> list[Any]:
+    """What a cached assessment must be keyed by, beside the trial and the model."""
+    return [design.kind, design.money().sign, design.holdout, [(r.name, r.kind) for r in design.watched]]
 
 
 def assess(
-    audience: Audience,
-    labels: Labels,
-    weight: np.ndarray,
-    scores: Scores,
-    fit: Callable[[Labels], Fit],
-    seed: int,
-    explain: bool = True,
+    trial: Trial, scores: list[Scores], fit: Fitter, design: Design, seed: int, prove: bool = True, explain: bool = True
 ) -> dict[str, Any]:
-    """`weight` is how many customers each label stands for; `scores` are those of `fit(labels)`.
+    """`scores` are those of `fit(limited(trial.labels))`, one for each offer.
 
-    Without `explain`, segments and drivers are left out, which saves one refit.
+    Without `prove`, a gain is not tested, which saves three refits of seven and changes no list or profit. Without
+    `explain`, segments and drivers are left out.
     """
-    rng = stream(seed, Stream.FOLDS)
-    order = np.argsort(labels.rows, kind="stable")[rng.permutation(len(labels))]
-    order = order[np.argsort(labels.round[order], kind="stable")]
-    labels, weight = labels[order], np.asarray(weight, float)[order]
-    everyone = np.flatnonzero(audience.contactable)
-    left = int((~audience.contactable[labels.rows]).sum())  # tested and since opted out: the weights count them too
-    measured, weight, representative = _measurable(labels, weight, len(everyone) + left)
-    population = (
-        everyone
-        if len(everyone) and (representative or labels.rows.max() >= len(scores.uplift))
-        else labels.rows[measured]
-        if len(measured)
-        else labels.rows
-    )
-    refit = Refitter(labels, fit, np.sort(rng.choice(population, min(PANEL, len(population)), replace=False)))
+    rng, sign = stream(seed, Stream.FOLDS), design.money().sign
+    trial = trial.reordered(_in_time(trial.labels, rng))
+    labels, tested = limited(trial.labels), np.flatnonzero(trial.tested)
+    rows, weight = _measurable(trial, tested)
+    everyone, listed = np.flatnonzero(trial.population), np.arange(len(trial.population))
+    groups = [] if trial.representative else [np.intersect1d(labels.customer[rows], listed)]
+    spoken_for = next(group for group in (*groups, everyone, listed) if len(group))
+    refit = Refitter(labels, fit, np.sort(rng.choice(spoken_for, min(PANEL, len(spoken_for)), replace=False)))
+    final = model_forecasts(scores, refit.panel).astype(float)
 
-    with progress.stage(0, 0.35, "Testing the ranking on later results"):
-        z, history = forward_test(refit)
-    with progress.stage(0.35, 0.85, "Measuring the ranking on customers it has not seen"):
-        sample = read_sample(labels[measured], weight, *cross_fit(refit, measured))
-    final = scores.uplift[refit.panel].astype(float)
-    assessment = {
+    with progress.stage(0, 0.3, "Testing the ranking on later results"):
+        forward = forward_test(refit, tested if prove else tested[:0])
+    with progress.stage(0.3, 0.85, "Measuring the ranking on customers it has not seen"):
+        unseen = cross_fit(refit, rows, sign)
+    kinds = FROM_ORDERS | {rail.name: rail.kind for rail in design.watched}
+    others = {name: (limit(values, labels.customer)[rows], kinds.get(name)) for name, values in trial.others.items()}
+    measured = Measured(labels[rows], weight, design.kind, trial.labels.outcome[rows], others, unseen)
+    offers = []
+    with progress.stage(0.85, 1, "Finding who responds"):
+        for place in progress.track(range(labels.offers)):
+            uplift = final[UPLIFT, place]
+            offer = measure_offer(measured, place, final[:, place].mean(1), {rail.name for rail in design.watched})
+            offer |= {"z": forward.z[place], "forecast": _forecast(uplift, sign)}
+            offer["history"] = _history(trial, {n: u[place] for n, u in forward.uplifts.items()}, uplift, sign)
+            if explain:
+                offer |= _segments(trial, refit.panel, forward, rows, offer, place)
+                offer["drivers"] = drivers(trial.audience, refit.panel, sign * uplift)
+            offers.append(offer)
+    used = labels.customer[tested[labels.treated[tested]] if design.holdout == "everyone" else tested]
+    return {
         "customers": len(everyone),
-        "results": len(labels),
-        "representative": representative,
-        "untested": len(everyone) + left - len(labels),
-        "binary": labels.binary,
-        "revenue": not np.isin(labels.outcome, np.arange(MOST_ORDERS + 1)).all(),
-        "sample": sample,
-        "z": z,
-        "forecast": _forecast(final),
-        "history": _history(labels, history | {len(labels): final}),
-        "checks": design_checks(audience, labels),
+        "representative": trial.representative,
+        "provisional": trial.provisional,
+        "untested": len(np.setdiff1d(everyone, used)),
+        "rows": {"row": labels.customer[rows], "copy": labels.rows[rows], "weight": weight, "fold": unseen.fold},
+        "offers": offers,
+        "arms": arm_counts(labels.arm[tested], trial.labels.outcome[tested], labels.offers),
+        "limited": _limited(trial, labels, tested),
+        "checks": design_checks(trial.audience, labels[tested]),
     }
-    if explain:
-        with progress.stage(0.85, 1, "Finding who responds"):
-            # Segments are drawn from some labels and measured on others, or the best one would flatter.
-            spent = max(0, round(DISCOVERY * len(labels)) - (len(labels) - len(measured)))
-            kept = np.sort(rng.permutation(len(measured))[spent:])
-            _, uplift = refit(np.delete(np.arange(len(labels)), measured[kept]), measured[:0])
-            segments, found = find_segments(audience, refit.panel, uplift, labels.rows[measured[kept]])
-            sample["rows"]["segment"] = len(segments)
-            sample["rows"].loc[kept, "segment"] = found
-            assessment |= {"segments": segments, "drivers": drivers(audience, refit.panel, final)}
-    return assessment
 
 
-def _measurable(labels: Labels, weight: np.ndarray, customers: int) -> tuple[np.ndarray, np.ndarray, bool]:
-    """The labels to measure on, their weights, and whether they speak for the audience or only for themselves."""
-    chosen = np.flatnonzero(weight > 0)
-    usable = chosen[comparable(labels.round[chosen], labels.treated[chosen])]
-    # A round with results from one arm alone is set aside, and rows of the same weight stand in for it.
-    stood_for = weight[np.isin(weight, weight[usable])].sum()
-    if len(usable) and stood_for >= REPRESENTED * customers:
-        kinds = pd.Series(weight[chosen]).value_counts() / pd.Series(weight[usable]).value_counts()
-        return usable, weight[usable] * kinds[weight[usable]].to_numpy(), True
-    usable = np.flatnonzero(comparable(labels.round, labels.treated))
-    return usable, np.ones(len(usable)), False
+def arm_counts(arm: np.ndarray, outcome: np.ndarray, offers: int) -> pd.DataFrame:
+    """By arm, the hold-out first: `customers` with a result, `responders` among them, and the outcome's `total`."""
+    columns = {"customers": np.ones(len(arm)), "responders": outcome > 0, "total": outcome}
+    counts = pd.DataFrame({name: np.bincount(arm, values, offers + 1) for name, values in columns.items()})
+    return counts.astype({"customers": int, "responders": int})
 
 
-def _forecast(uplift: np.ndarray) -> np.ndarray:
+def _in_time(labels: Labels, rng: np.random.Generator) -> np.ndarray:
+    """Earlier campaigns and then round by round, in a random order that does not depend on the order given."""
+    order = np.lexsort((labels.round, labels.rows))[rng.permutation(len(labels))]
+    return order[np.lexsort((labels.round[order], ~labels.earlier[order]))]
+
+
+def _measurable(trial: Trial, tested: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The labels to measure on, and their weights. A round with results from one arm alone is set aside."""
+    drawn = tested[trial.weight[tested] > 0]
+    usable = drawn[comparable(trial.labels.round[drawn], trial.labels.treated[drawn])]
+    return usable, trial.weight[usable].astype(float)
+
+
+def _limited(trial: Trial, labels: Labels, tested: np.ndarray) -> pd.DataFrame:
+    """The results that were limited, largest first."""
+    raw = trial.labels.outcome
+    huge = tested[raw[tested] != labels.outcome[tested]]
+    huge = huge[np.argsort(-abs(raw[huge]), kind="stable")]
+    ids = trial.audience.ids[labels.rows[huge]]
+    return pd.DataFrame({"customer_id": ids, "recorded": raw[huge], "counted": labels.outcome[huge]})
+
+
+def _segments(
+    trial: Trial, panel: np.ndarray, forward: ForwardTest, rows: np.ndarray, offer: dict[str, Any], place: int
+) -> dict[str, Any]:
+    """Segments are drawn from earlier labels and measured on later ones, or the best one would flatter."""
+    due = np.flatnonzero(trial.tested)[int(DISCOVERY * trial.tested.sum()) :][:1].sum()
+    learnt = min(forward.uplifts, key=lambda count: abs(count - due), default=0)
+    uplift, later = forward.uplifts[learnt][place] if learnt else np.zeros(len(panel)), rows >= learnt
+    sample = Sample(**offer["sample"])
+
+    def excess(first: np.ndarray, second: np.ndarray) -> float:
+        parts = np.zeros((2, len(rows)))
+        parts[:, later] = first, second
+        one, other = (sample.mean(sample["effect"], part) for part in parts)
+        return (one.value - other.value) / np.hypot(one.error, other.error)
+
+    segments, found = find_segments(trial.audience, panel, uplift, trial.labels.rows[rows[later]], excess)
+    segment = np.full(len(rows), len(segments), np.int8)
+    segment[later] = found
+    return {"segments": segments, "segment": segment}
+
+
+def _forecast(uplift: np.ndarray, sign: int) -> np.ndarray:
     """What the final model expects of each top 1%, 2%, ... 100%."""
-    span = rank_span(uplift) if len(uplift) else None
-    return np.array(
-        [np.average(uplift, weights=part_in_top(*span, k / 100)) if span else np.nan for k in range(1, 101)]
-    )
+    totals, reach = np.r_[0, (-sign * np.sort(-sign * uplift)).cumsum()], np.arange(1, 101) * len(uplift) / 100
+    return np.interp(reach, np.arange(len(totals)), totals) / reach
 
 
-def _history(labels: Labels, uplifts: dict[int, np.ndarray]) -> pd.DataFrame:
+def _history(trial: Trial, uplifts: dict[int, np.ndarray], final: np.ndarray, sign: int) -> pd.DataFrame:
     """The model at the end of each round: its forecasts, and how much of its top fifth it shares with the last."""
-    lines, before = [], None
-    for results, uplift in uplifts.items():
-        if not len(uplift):
+    labels, lines, before = trial.labels, [], None
+    for learnt, uplift in (uplifts | {len(labels): final}).items():
+        rounds = labels.round[:learnt][trial.tested[:learnt]]
+        if not len(rounds) or (learnt < len(labels) and labels.round[learnt] == rounds[-1]):
             continue
-        top = part_in_top(*rank_span(uplift), 0.2)
-        lines.append(
-            (
-                int(labels.round[results - 1]),
-                results,
-                uplift.mean(),
-                np.average(uplift, weights=top),
-                np.nan if before is None else top @ before / top.sum(),
-            )
-        )
+        top = part_in_top(*rank_span(sign * uplift), TOP)
+        kept = np.nan if before is None else top @ before / top.sum()
+        lines.append((int(rounds[-1]), len(rounds), uplift.mean(), np.average(uplift, weights=top), kept))
         before = top
     return pd.DataFrame(lines, columns=["round", "results", "everyone", "top", "kept"])

@@ -6,11 +6,17 @@ from enum import StrEnum
 import numpy as np
 from scipy.special import ndtri
 
-from engine.evaluation.profit import NOTHING, Profit
-from engine.evaluation.sample import Z95, Estimate
+from engine.evaluation.profit import Profit
+from engine.evaluation.sample import NOTHING, Estimate
 
 SETTLED = 0.8  # the share of the top fifth that stays the same from one round to the next in a settled ranking
 NEGLIGIBLE = 0.1  # of the profit or loss from sending to everyone
+RISK = 0.025  # of a false claim at the last look; all earlier looks share as much again
+TESTED_ONLY = "These results speak for the tested customers only. Run a round of the test for the rest."
+TOO_FEW = "There are too few results in each group to measure anything."
+RANKING_PAYS = "The ranking finds customers who respond more than others, and sending to them pays."
+NOBODY_PAYS = "The offer loses overall, and no group was found for which it pays."
+TINY_CAP = "Your spending cap does not cover a single customer."
 
 
 class Verdict(StrEnum):
@@ -34,9 +40,9 @@ class Advice:
     reason: str
 
 
-def threshold(rounds: int, last_look: bool) -> float:
-    """Standard errors needed for a claim. The last look risks 2.5%, and all earlier ones share another 2.5%."""
-    return Z95 if last_look else float(-ndtri(0.025 / max(2, rounds)))
+def threshold(rounds: int, last_look: bool, offers: int = 1) -> float:
+    """Standard errors needed for a claim. The offers share the risk of a false one."""
+    return float(-ndtri(RISK / offers / (1 if last_look else max(2, rounds))))
 
 
 def decide(profit: Profit, gain: bool, z: float) -> Decision:
@@ -44,24 +50,32 @@ def decide(profit: Profit, gain: bool, z: float) -> Decision:
     everyone = profit.everyone.sign(z)
     pays = profit.best.sign(z) > 0 or (everyone > 0 and profit.limit == 1)
     if not profit.everyone.known:
-        return Decision(Verdict.UNSURE, "There are too few results in each group to measure anything.")
+        return Decision(Verdict.UNSURE, TOO_FEW)
     if gain and pays and profit.share < 1 and (everyone <= 0 or profit.limit < 1 or profit.over_everyone.value > 0):
-        reason = "The ranking finds customers who respond more than others, and sending to them pays."
-        return Decision(Verdict.TARGET, reason, profit.share, profit.best)
+        return Decision(Verdict.TARGET, RANKING_PAYS, profit.share, profit.best)
     if everyone > 0 and profit.limit == 1:
         why = "leaving out the lowest ranked would not earn more" if gain else "no group has proved to respond better"
         return Decision(Verdict.EVERYONE, f"The offer pays overall, and {why}.", 1.0, profit.everyone)
     if everyone > 0 and profit.limit > 0:
-        # A ranking is no worse than chance, so the average customer prices a group too small to measure.
-        reason = "The offer pays overall, but your cap covers only this many. The profit is that of average customers."
-        return Decision(Verdict.TARGET, reason, profit.limit, profit.everyone * profit.limit)
+        reason = "The offer pays overall, but your cap covers only this many."
+        return Decision(Verdict.TARGET, reason, profit.limit, profit.at(profit.limit))
     if profit.limit == 0:
-        return Decision(Verdict.NOBODY, "Your spending cap does not cover a single customer.")
+        return Decision(Verdict.NOBODY, TINY_CAP)
     if everyone < 0 and not pays and (not gain or profit.best.value <= 0):
-        return Decision(Verdict.NOBODY, "The offer loses overall, and no group was found for which it pays.")
+        return Decision(Verdict.NOBODY, NOBODY_PAYS)
     if gain:
         return Decision(Verdict.UNSURE, "Some customers respond more than others, but it is not clear that it pays.")
-    return Decision(Verdict.UNSURE, "The results so far could be a profit or a loss, and no group clearly stands out.")
+    return Decision(Verdict.UNSURE, f"{overall(profit.everyone, z)}, and no group has proved to stand out.")
+
+
+def overall(everyone: Estimate, z: float) -> str:
+    """The start of a reason that agrees with the range shown beside it, although a claim may need more than that."""
+    if not everyone.sign():
+        return "Sending to everyone could be a profit or a loss"
+    way = "pay" if everyone.sign() > 0 else "lose money"
+    if everyone.sign(z):
+        return f"Sending to everyone would {way}"
+    return f"Sending to everyone seems to {way}, though more results are needed to be sure"
 
 
 def advise(decision: Decision, profit: Profit, kept: float, finished: bool) -> Advice:

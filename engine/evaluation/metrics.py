@@ -9,10 +9,10 @@ import numpy as np
 Chance = np.ndarray | float
 
 
-def rank_span(score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def rank_span(score: np.ndarray, weight: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
     """The share of the rows that ranks above each row, without and with the rows tied with it."""
     _, level = np.unique(-np.asarray(score, float), return_inverse=True)
-    edges = np.r_[0, np.bincount(level).cumsum()]
+    edges = np.r_[0, np.bincount(level, weight).cumsum()]
     return edges[level] / edges[-1], edges[level + 1] / edges[-1]
 
 

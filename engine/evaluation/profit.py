@@ -5,12 +5,45 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine.design.money import Money
-from engine.evaluation.sample import Z95, Estimate, Sample, scaled
+from engine.evaluation.sample import NOTHING, Z95, Estimate, Sample, scaled
 
 SHARES = np.arange(1, 101) / 100
-NOTHING = Estimate(0.0, 0.0, 0.0)
 JITTER = 0.5  # picking with this much extra noise is like picking on four fifths of the rows
+WALKS = 1000  # simulated errors of the curve, each also used with its sign turned
+EXTRAPOLATION_ERROR = 0.5  # of a step from a measured group to a smaller one that only the forecast can take
+
+
+@dataclass(frozen=True)
+class Priced:
+    """Ranked, tested customers, with what an offer to each earns."""
+
+    sample: Sample
+    earnings: np.ndarray  # each row's own noisy reading
+    scale: float  # how far that moves for one unit of outcome
+    forecast: np.ndarray  # the profit that a model which never saw the row expects
+    spend: np.ndarray  # the spend that it expects
+
+    def tops(self, shares: np.ndarray) -> pd.DataFrame:
+        """For one customer in each top share: value, low and high as measured, and the `forecast` of the same.
+
+        A share too small to measure gives way to the least that is not.
+        """
+        wider, place = np.unique(np.maximum(shares, self.sample.least_share), return_inverse=True)
+        groups = self.sample.tops(wider)
+        measured = self.sample.means(self.earnings, *groups, self.scale)
+        return measured.assign(forecast=self.sample.averages(self.forecast, *groups)).iloc[place].reset_index(drop=True)
+
+    def expected(self, values: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """The mean of forecast `values` in each top share. One that holds no tested customer takes the next one's."""
+        return pd.Series(self.sample.averages(values, *self.sample.tops(shares))).bfill().fillna(0).to_numpy()
+
+
+def extrapolated(measured: pd.DataFrame, forecast: np.ndarray) -> pd.DataFrame:
+    """Move `Priced.tops` to groups whose forecast differs from the measured groups' (a difference estimator)."""
+    step = forecast - measured["forecast"].fillna(0)
+    half = np.hypot((measured["high"] - measured["low"]) / 2, Z95 * EXTRAPOLATION_ERROR * step)
+    value = measured["value"] + step
+    return pd.DataFrame({"value": value, "low": value.fillna(0) - half, "high": value.fillna(0) + half})
 
 
 @dataclass(frozen=True)
@@ -24,13 +57,14 @@ class Profit:
     against_everyone: pd.DataFrame  # by share: value, low and high of what leaving the others out saves
 
     def at(self, share: float) -> Estimate:
-        """The profit at the nearest cut-off. One that is affordable is never quoted above the best one."""
+        """The profit at the nearest cut-off. One that is affordable loses the same share to luck as the best one."""
         point = self.curve.iloc[abs(self.curve["share"] - share).argmin()]
         if point["share"] in (0, 1) or not point["affordable"]:
             return Estimate.of(point)
         if point["share"] == self.share:
             return self.best
-        return lowered(Estimate.of(point), max(0.0, point["value"] - self.best.value))
+        peak = self.curve.loc[self.curve["affordable"], "value"].max()
+        return lowered(Estimate.of(point), max(0.0, point["value"]) * (1 - self.best.value / peak) if peak > 0 else 0)
 
     @property
     def everyone(self) -> Estimate:
@@ -48,25 +82,21 @@ class Profit:
         return lowered(gap, gap.value - (self.best.value - other.value))
 
 
-def earnings(sample: Sample, money: Money) -> np.ndarray:
-    """Each row's reading of what contacting such a customer earns."""
-    return money.margin * sample["effect"] - money.spending(sample["offered"], sample["buyers"])
-
-
-def profit(sample: Sample, money: Money, customers: int) -> Profit:
-    limit = _limit(sample, money, customers)
+def profit(priced: Priced, cap: float | None, customers: int) -> Profit:
+    sample, limit = priced.sample, _limit(priced, cap, customers)
     shares = np.union1d(SHARES, [limit] if limit else [])
-    signal, (parts, group) = earnings(sample, money), sample.tops(shares)
-    curve = scaled(sample.means(signal, parts, group, money.margin), shares * customers)
-    spending = _spending(sample, money, shares)["value"] * shares * customers
-    curve = curve.assign(share=shares, spending=spending, affordable=shares <= limit)
+    curve = scaled(extrapolated(priced.tops(shares), priced.expected(priced.forecast, shares)), shares * customers)
+    curve = curve.assign(share=shares, spending=_spending(priced, shares, customers), affordable=shares <= limit)
     nobody = pd.DataFrame([vars(NOTHING) | {"share": 0.0, "spending": 0.0, "affordable": True}])
     curve = pd.concat([nobody, curve], ignore_index=True)[list(nobody)]
 
     options = curve[curve["affordable"] & curve["value"].notna()]
     peak = options.loc[options["value"].idxmax()]
-    left_out = scaled(sample.means(-signal, 1 - parts[:-1], group, money.margin), (1 - shares[:-1]) * customers)
-    best = lowered(Estimate.of(peak), _luck(options) if 0 < peak["share"] < 1 else 0)
+    parts, cell = sample.tops(shares)
+    left_out = scaled(sample.means(-priced.earnings, 1 - parts[:-1], cell, priced.scale), (1 - shares[:-1]) * customers)
+    # Cut-offs that are priced from one and the same group leave no luck to pick.
+    picked = sample.least_share < limit and 0 < peak["share"] < 1
+    best = lowered(Estimate.of(peak), _luck(options) if picked else 0)
     return Profit(curve, float(peak["share"]), best, limit, left_out.set_index(shares[:-1]))
 
 
@@ -85,24 +115,24 @@ def _luck(curve: pd.DataFrame) -> float:
     """
     value = curve["value"].to_numpy()
     variance = np.maximum.accumulate(((curve["high"] - curve["low"]).to_numpy() / (2 * Z95)) ** 2)
-    steps = np.random.default_rng(0).normal(size=(1000, len(value))) * np.sqrt(np.diff(variance, prepend=0))
+    steps = np.random.default_rng(0).normal(size=(WALKS, len(value))) * np.sqrt(np.diff(variance, prepend=0))
     error = np.r_[steps, -steps].cumsum(1)
     pick = (value + JITTER * error).argmax(1)
     return max(0.0, float(value.max() - (value[pick] - error[np.arange(len(pick)), pick] / JITTER).mean()))
 
 
-def _spending(sample: Sample, money: Money, shares: np.ndarray) -> pd.DataFrame:
-    signal = money.spending(sample["offered"], sample["buyers"])
-    return sample.means(signal, *sample.tops(shares), scale=money.discount / 2)
+def _spending(priced: Priced, shares: np.ndarray, customers: int) -> np.ndarray:
+    """The expected spend on each top share, on one rising line."""
+    totals = np.maximum.accumulate(priced.expected(priced.spend, SHARES) * SHARES * customers)
+    return np.interp(shares, np.r_[0, SHARES], np.r_[0, totals])
 
 
-def _limit(sample: Sample, money: Money, customers: int) -> float:
-    """The largest share whose cost stays under the cap even at the top of its interval, in whole customers."""
-    if money.cap is None or customers == 0:
+def _limit(priced: Priced, cap: float | None, customers: int) -> float:
+    """The largest share whose expected spend is within the cap, in whole customers."""
+    if cap is None or customers == 0:
         return 1.0
-    each = _spending(sample, money, SHARES)["high"].replace(np.inf, np.nan).bfill().fillna(money.contact_cost)
-    reach = money.cap / (each.to_numpy().clip(max(money.contact_cost, 1e-12)) * customers)
-    short = np.flatnonzero(reach < SHARES)
-    if not len(short):
+    shares = np.r_[0, SHARES]
+    totals = _spending(priced, shares, customers)
+    if totals[-1] <= cap:
         return 1.0
-    return float(np.floor(max(reach[short[0]], short[0] / 100) * customers + 1e-6) / customers)
+    return float(np.floor(np.interp(cap, totals, shares) * customers + 1e-6) / customers)

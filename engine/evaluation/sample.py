@@ -6,15 +6,16 @@ in the group, which is negative to subtract. The estimate is the weighted (Hajek
     m = sum(c w s) / M,    M = sum(|c| w).
 
 Its variance is taken arm by arm, between the sandwich estimate S and the value P that the whole sample's residual
-variance predicts. With r_i the row's inverse probability of its arm, k the residuals' kurtosis and n the arm's
+variance predicts. With r_i the signed inverse chance of the row's arm, k the residuals' kurtosis and n the arm's
 effective number of rows in the group:
 
     S = sum(w^2 (c s - |c| m)^2)
     P = sum(w^2 c^2 r^2) x residual variance
     D = sum over arms of (P - S) k / (k + n)
-    Var(m) = (sum over arms of S + max(D, D / 2)) / M^2 x F x N / (N - parameters fitted)
+    Var(m) = (sum over arms of S + max(D, D / 2)) / M^2 x F x design effect x N / (N - parameters fitted)
 
-F allows for the correlation between folds. The interval is Student's, with the arms' harmonic mean size.
+F allows for the correlation between folds, and the design effect for customers with a row in several rounds. The
+interval is Student's, with the arms' harmonic mean size.
 """
 
 from dataclasses import dataclass
@@ -32,6 +33,8 @@ LEAST_ROWS = 3  # in each arm of a group, below which nothing is said of it
 EXCESS_REMOVED = 0.5  # of a group's variance above the pooled one: it may be luck, or its customers may spend more
 EXTREME_RANK = 0.001  # ranks nearer an end than this count as this, which keeps normal scores finite
 ROUNDING = 1e-9
+LEAST_PRICED, LARGE_OUTCOMES = 100, 10  # rows in each arm, and large outcomes among them, to price a group on its own
+ALWAYS_PRICED = 0.1  # a top share this large is priced on its own, however small the test
 
 
 @dataclass(frozen=True)
@@ -50,9 +53,21 @@ class Estimate:
     def known(self) -> bool:
         return not np.isnan(self.value)
 
+    @property
+    def error(self) -> float:
+        """The standard error that the interval implies."""
+        return (self.high - self.low) / (2 * Z95)
+
+    def widened(self, comparisons: int) -> "Estimate":
+        """With an interval such that this many of them all hold together 95% of the time (Bonferroni)."""
+        if not self.known:
+            return self
+        stretch = float(ndtri(1 - (1 - UPPER) / max(1, comparisons))) / Z95
+        return Estimate(self.value, *(self.value + (end - self.value) * stretch for end in (self.low, self.high)))
+
     def __mul__(self, factor: float) -> "Estimate":
         if factor == 0:
-            return Estimate(0.0, 0.0, 0.0)
+            return NOTHING
         return Estimate(self.value * factor, *sorted((self.low * factor, self.high * factor)))
 
     def differs(self, other: "Estimate") -> int:
@@ -65,6 +80,9 @@ class Estimate:
         stretch = z / Z95
         above, below = self.value > (self.value - self.low) * stretch, -self.value > (self.high - self.value) * stretch
         return int(above) - int(below)
+
+
+NOTHING = Estimate(0.0, 0.0, 0.0)
 
 
 def scaled(estimates: pd.DataFrame, factor: np.ndarray | float) -> pd.DataFrame:
@@ -91,14 +109,40 @@ class Groups:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    rows: pd.DataFrame  # row, treated, weight, start and end in the ranking, and the columns of `signals`
+    rows: dict[str, np.ndarray]  # weight, inverse (r), start and end in the ranking, and any others
     residual_variance: float  # of the outcome about its prediction
     kurtosis: float  # of those residuals: about the number of rows that it takes to meet one large outcome
     fitted: int  # parameters used up in adjusting the outcomes
-    instability: float  # the share of the ranking's variance that is sampling error from these same rows
+    design_effect: float = 1.0
+    instability: float = 0.0  # the share of the ranking's variance that is sampling error from these same rows
 
     def __getitem__(self, column: str) -> np.ndarray:
-        return self.rows[column].to_numpy()
+        return self.rows[column]
+
+    def __len__(self) -> int:
+        return len(self["weight"])
+
+    @property
+    def least_share(self) -> float:
+        """The smallest top share with results enough to be priced on its own."""
+        needed = max(LEAST_PRICED, LARGE_OUTCOMES * self.kurtosis)
+        return min(ALWAYS_PRICED, needed / max(1, min(int(arm.sum()) for arm in self._arms)))
+
+    def averages(self, values: np.ndarray, parts: np.ndarray, cell: np.ndarray) -> np.ndarray:
+        """Each group's weighted mean of values that carry no noise, such as forecasts. NaN for an empty group."""
+        groups = Groups(parts, cell)
+        with np.errstate(invalid="ignore"):
+            return groups.total(self["weight"] * values, parts) / groups.total(self["weight"], abs(parts))
+
+    def slope(self, signal: np.ndarray, on: np.ndarray, scale: float = 1.0) -> Estimate:
+        """The regression coefficient of a signal on values without noise."""
+        if not len(self) or np.ptp(on) == 0:
+            return Estimate()
+        weight = self["weight"] / self["weight"].sum()
+        centred = on - weight @ on
+        return self.mean(signal - weight @ signal, centred, scale) * float(
+            weight @ abs(centred) / (weight @ centred**2)
+        )
 
     def tops(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The `parts` and `cell` of the `Groups` that are each of the rising top `shares`."""
@@ -111,32 +155,36 @@ class Sample:
         inside = np.array([part_in_top(start[example], end[example], share) for share in shares])
         return np.where(cut[example], inside, whole), cell
 
-    def mean(self, signal: np.ndarray, part: np.ndarray | float = 1.0, scale: float = 1.0) -> Estimate:
-        """The mean over one group, given as each row's `part` in it."""
-        count = len(signal)
-        return Estimate.of(self.means(signal, np.ones((1, count)) * part, np.arange(count), scale).iloc[0])
+    def mean(self, signal: np.ndarray, part: np.ndarray | None = None, scale: float = 1.0) -> Estimate:
+        """The mean over everyone, or over one group, given as each row's `part` in it."""
+        parts = np.ones((1, 1)) if part is None else np.asarray(part, float)[None]
+        cell = np.zeros(len(self), int) if part is None else np.arange(len(self))
+        return Estimate.of(self.means(signal, parts, cell, scale).iloc[0])
 
     def means(self, signal: np.ndarray, parts: np.ndarray, cell: np.ndarray, scale: float = 1.0) -> pd.DataFrame:
         """Value, low and high for each of the `Groups`. `scale` is how far the signal moves for one unit of outcome."""
         groups, weight = Groups(parts, cell), self["weight"]
         with np.errstate(divide="ignore", invalid="ignore"):
-            mass = groups.total(weight, abs(parts))
-            mean = groups.total(weight * signal, parts) / mass
+            mass, mean = groups.total(weight, abs(parts)), self.averages(signal, parts, cell)
             sizes = np.array([self._effective_size(groups, arm) for arm in self._arms])
             sandwich = np.array([self._sandwich_variance(groups, arm, signal, mean) for arm in self._arms])
             pooled = np.array([self._pooled_variance(groups, arm) for arm in self._arms]) * scale**2
             variance = self._blended_variance(sandwich, pooled, sizes) / mass**2
-            variance *= self._fold_inflation(groups) * len(weight) / max(1, len(weight) - self.fitted)
+            variance *= self._fold_inflation(groups) * self.design_effect * len(self) / max(1, len(self) - self.fitted)
             return _intervals(mean, variance, sizes)
 
     @cached_property
     def _arms(self) -> tuple[np.ndarray, np.ndarray]:
-        return self["treated"], ~self["treated"]
+        return self["inverse"] > 0, self["inverse"] < 0
 
     @cached_property
     def _squared_influence(self) -> np.ndarray:
         """(w r)^2: how much of a row's residual variance reaches a total."""
         return (self["weight"] * self["inverse"]) ** 2
+
+    @cached_property
+    def _normal_score(self) -> np.ndarray:
+        return normal_score(self["start"], self["end"])
 
     def _effective_size(self, groups: Groups, arm: np.ndarray) -> np.ndarray:
         """Kish's n: the number of equally weighted rows that would be as precise."""
@@ -163,14 +211,16 @@ class Sample:
 
         Each fold's outcomes helped to rank the other folds, so the folds' errors lean the same way.
         """
+        if not self.instability:
+            return np.ones(len(groups.parts))
         weight, influence = self["weight"], self._squared_influence
-        covariance = groups.total(weight * normal_score(self["start"], self["end"]), groups.parts) / weight.sum()
+        covariance = groups.total(weight * self._normal_score, groups.parts) / weight.sum()
         return 1 + self.instability * covariance**2 * influence.sum() / groups.total(influence, groups.parts**2)
 
 
 def _intervals(mean: np.ndarray, variance: np.ndarray, sizes: np.ndarray) -> pd.DataFrame:
     """Student's intervals, endless where an arm has too few rows. `sizes` is arms x groups."""
     freedom = 4 / (1 / sizes).sum(0) - 2
-    known = sizes.min(0) >= LEAST_ROWS - ROUNDING
+    known = (sizes.min(0) >= LEAST_ROWS - ROUNDING) & np.isfinite(variance)
     centre, half = np.where(known, mean, 0), np.where(known, stdtrit(freedom, UPPER) * np.sqrt(variance), np.inf)
     return pd.DataFrame({"value": np.where(known, mean, np.nan), "low": centre - half, "high": centre + half})

@@ -42,6 +42,7 @@ class Forecast:
     profit: Range | None = None  # of all who get an offer
     margin: float | None = None
     offers: tuple[Offer, ...] = ()
+    guardrails: tuple[Outcome, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,18 @@
 import numpy as np
 import pytest
 
-from benchmarks.calibration import ridge
+from benchmarks.simulated import Look, ridge
 from engine.data.audience import Audience
+from engine.design.declared import Design
+from engine.design.outcomes import Outcome
 from engine.evaluation.assess import assess
+from engine.evaluation.outliers import limited
+from engine.evaluation.result import Evaluation
+from engine.evaluation.trial import Trial
 from engine.models.base import Labels
 from engine.models.scores import score
+
+AMOUNT = Design(outcome=Outcome("amount", "money"), margin=1.0)
 
 
 @pytest.fixture(scope="session")
@@ -25,11 +32,22 @@ def trial():
 
 @pytest.fixture(scope="session")
 def assessed():
-    def run(audience, labels, weight=1.0, fitter=ridge, seed=0):
+    """The assessment of some labels, and the final model's scores. `more` are further fields of the trial."""
+
+    def run(audience, labels, weight=1.0, fitter=ridge, design=AMOUNT, **more):
         def fit(part):
             return fitter(audience, part)
 
-        scores = score(fit(labels), len(audience), seed)
-        return assess(audience, labels, np.broadcast_to(weight, len(labels)), scores, fit, seed)
+        scores = [score(one, len(audience), 0) for one in fit(limited(labels))]
+        trial = Trial(audience, np.ones(len(audience), bool), labels, np.broadcast_to(weight, len(labels)), **more)
+        return Look(assess(trial, scores, fit, design, 0), scores, 0)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def evaluated(assessed):
+    def run(audience, labels, weight=1.0, fitter=ridge, design=AMOUNT, **more):
+        return Evaluation(assessed(audience, labels, weight, fitter, design, **more).assessment, design)
 
     return run

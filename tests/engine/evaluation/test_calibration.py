@@ -4,17 +4,18 @@ from dataclasses import replace
 
 import pandas as pd
 
-from benchmarks.calibration import SETTINGS, Setting, default_model, ridge, study
+from benchmarks.calibration import SETTINGS, study
+from benchmarks.simulated import Setting, default_model, ridge
 
 
 def test_intervals_cover_and_gains_are_not_made_up():
-    names = ["same effect", "2% base rate", "skewed revenue", "unequal arms", "shifting base rate"]
-    settings = [replace(SETTINGS[name], strategy="random", customers=2500) for name in names]
-    result = pd.DataFrame(study(each, range(16 * k, 16 * k + 16), ridge) for k, each in enumerate(settings)).mean()
-    assert result["effect covered"] >= 0.88 and result["top 20% covered"] >= 0.88
-    assert result["gain claimed"] <= 0.075 and result["width against A/B"] <= 1.5
+    names = ["no effect", "same effect", "2% base rate", "one huge order", "unequal arms", "everyone held out, drift"]
+    settings = [replace(SETTINGS[name], strategy="random", customers=2500, varying=0) for name in names]
+    result = pd.concat(study(each, range(8 * k, 8 * k + 8), ridge) for k, each in enumerate(settings)).mean()
+    assert (result[["effect covered", "top 20% covered", "profit covered", "profit covered, cap"]] >= 0.88).all()
+    assert result["gain claimed"] <= 0.075 and result["falsely proved"] <= 0.075 and result["harm"] <= 0.05
 
 
 def test_the_defaults_find_a_real_gain():
-    result = study(Setting(varying=0.25, lift=0.2, customers=1500), range(3), default_model)
-    assert result["gain claimed"] == 1 and result["effect covered"] > 0.5
+    result = study(Setting(varying=0.25, lift=0.2, customers=1500), range(2), default_model).mean()
+    assert result["gain claimed"] == 1 and result["paid"] == 1

@@ -9,7 +9,6 @@ from engine.data.audience import Audience
 from engine.errors import InputError
 from engine.evaluation.checks import design_checks, refuse_if_not_randomised
 from engine.evaluation.leaks import leaking_features
-from engine.evaluation.result import Evaluation
 from engine.models.base import Labels
 
 CHOSEN = {
@@ -49,10 +48,10 @@ def test_true_trials_pass_even_when_small_wide_or_lopsided(size, chance):
         assert "failed" not in set(design_checks(Audience.from_arrays(features), labels)["status"])
 
 
-def test_results_missing_for_one_arm_withhold_the_verdict(trial, assessed):
+def test_results_missing_for_one_arm_withhold_the_verdict(trial, evaluated):
     audience, labels = trial(lambda x: 1)
     labels = replace(labels, round=np.ones(4000, int))[labels.treated | (labels.rows % 2 == 0)]
-    evaluation = Evaluation(assessed(audience, labels, 4000 / len(labels)))
+    evaluation = evaluated(audience, labels, 4000 / len(labels))
     assert evaluation.verdict == "not enough evidence yet" and "missing for one group" in evaluation.decision.reason
 
 

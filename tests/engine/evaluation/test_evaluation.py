@@ -9,11 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from benchmarks.calibration import ridge
+from benchmarks.simulated import ridge
 from engine.data.audience import Audience
 from engine.errors import InputError
 from engine.evaluation.metrics import part_in_top, rank_span
-from engine.evaluation.result import Evaluation
 from engine.evaluation.sample import Sample
 from engine.evaluation.segments import drivers, find_segments
 from engine.example import generate_shop
@@ -25,11 +24,11 @@ def covers(estimate, truth):
 
 
 def flat(audience, labels):
-    return Fit(lambda rows: (np.zeros(len(rows)), np.zeros(len(rows))))
+    return [Fit(lambda rows: (np.zeros(len(rows)), np.zeros(len(rows))))]
 
 
-def test_a_known_effect_is_measured(trial, assessed):
-    evaluation = Evaluation(assessed(*trial(lambda x: 1 + x[:, 0], chance=lambda x: 0.3 + 0.5 * (x[:, 2] > 0))))
+def test_a_known_effect_is_measured(trial, evaluated):
+    evaluation = evaluated(*trial(lambda x: 1 + x[:, 0], chance=lambda x: 0.3 + 0.5 * (x[:, 2] > 0)))
     assert covers(evaluation.effect, 1)
     assert covers(evaluation.top(0.2), 1 + stats.norm.pdf(stats.norm.ppf(0.8)) / 0.2)
     assert covers(evaluation.targeting_gain, 1 / (2 * np.sqrt(np.pi))) and evaluation.targeting_gain.low > 0.2
@@ -38,36 +37,36 @@ def test_a_known_effect_is_measured(trial, assessed):
     np.testing.assert_allclose(evaluation.deciles["value"], evaluation.deciles["forecast"], atol=0.4)
 
 
-def test_with_a_flat_model_it_is_a_plain_t_test_and_the_curve_is_flat(trial, assessed):
+def test_with_a_flat_model_it_is_a_plain_t_test_and_the_curve_is_flat(trial, evaluated):
     audience, labels = trial(lambda x: 0.5, size=600, chance=0.7)
-    evaluation = Evaluation(assessed(audience, labels, fitter=flat))
+    evaluation = evaluated(audience, labels, fitter=flat)
     welch = stats.ttest_ind(labels.outcome[labels.treated], labels.outcome[~labels.treated], equal_var=False)
     assert astuple(evaluation.effect)[1:] == pytest.approx(welch.confidence_interval(), abs=0.003)
     np.testing.assert_allclose(evaluation.curve["value"], evaluation.effect.value)
     assert not evaluation.targeting_gain.low > 0
 
 
-def test_adjustment_narrows_the_interval_and_a_useless_model_does_not_widen_it(trial, assessed):
+def test_adjustment_narrows_the_interval_and_a_useless_model_does_not_widen_it(trial, evaluated):
     def wild(audience, labels):
-        return Fit(lambda rows: 50 * np.random.default_rng(len(labels)).normal(size=(2, len(rows))))
+        return [Fit(lambda rows: 50 * np.random.default_rng(len(labels)).normal(size=(2, len(rows))))]
 
     data = trial(lambda x: 0.5, noise=0.5)
-    good, none, bad = (np.ptp(astuple(Evaluation(assessed(*data, fitter=f)).effect)) for f in (ridge, flat, wild))
+    good, none, bad = (np.ptp(astuple(evaluated(*data, fitter=f).effect)) for f in (ridge, flat, wild))
     assert good < 0.5 * none and bad < 1.01 * none
 
 
-def test_a_model_that_memorises_outcomes_shows_no_gain(trial, assessed):
+def test_a_model_that_memorises_outcomes_shows_no_gain(trial, evaluated):
     def memorise(audience, labels):
         uplift = np.random.default_rng(0).normal(size=len(audience)) / 100
         uplift[labels.rows] = (labels.outcome - labels.outcome.mean()) * (labels.treated - 0.5)
-        return Fit(lambda rows: (np.zeros(len(rows)), uplift[rows]))
+        return [Fit(lambda rows: (np.zeros(len(rows)), uplift[rows]))]
 
-    evaluation = Evaluation(assessed(*trial(lambda x: 0), fitter=memorise))
+    evaluation = evaluated(*trial(lambda x: 0), fitter=memorise)
     assert covers(evaluation.top(0.2), 0) and covers(evaluation.targeting_gain, 0)
     assert evaluation.curve["forecast"][19] > 0.5
 
 
-def test_the_test_for_a_gain_learns_from_earlier_rounds_only(trial, assessed):
+def test_the_test_for_a_gain_learns_from_earlier_rounds_only(trial, evaluated):
     audience, labels = trial(lambda x: x[:, 0], size=800)
     labels, seen = replace(labels, round=np.tile([3, 1, 4, 2], 200)), []
 
@@ -75,51 +74,50 @@ def test_the_test_for_a_gain_learns_from_earlier_rounds_only(trial, assessed):
         seen.append(set(part.round))
         return ridge(audience, part)
 
-    history = Evaluation(assessed(audience, labels, fitter=spy)).history
-    assert seen[1:4] == [{1}, {1, 2}, {1, 2, 3}] and len(seen) == 9
+    history = evaluated(audience, labels, fitter=spy).history
+    assert seen[1:4] == [{1}, {1, 2}, {1, 2, 3}] and len(seen) == 8
     assert list(history["results"]) == [200, 400, 600, 800] and history["kept"].iloc[-1] > 0.8
 
 
-def test_customers_that_a_model_chose_do_not_speak_for_the_audience(trial, assessed):
+def test_customers_that_a_model_chose_do_not_speak_for_the_audience(trial, evaluated):
     audience, labels = trial(lambda x: 2 * x[:, 0], size=10_000)
     audit = labels.rows < 500
     tested = audit | (audience.x[:, 0] > 1.5)
-    evaluation = Evaluation(assessed(audience, labels[tested], audit[tested] * 20.0))
+    evaluation = evaluated(audience, labels[tested], audit[tested] * 20.0)
     assert covers(evaluation.effect, 0) and evaluation.effect.high < 0.5 and evaluation.customers == 10_000
 
 
-@pytest.mark.parametrize("weight", [0, 1], ids=["no audit sample", "a past campaign of some customers"])
-def test_without_a_random_sample_there_is_no_verdict(trial, assessed, weight):
+def test_without_a_random_sample_there_is_no_verdict(trial, evaluated):
     audience, labels = trial(lambda x: 2 + x[:, 0])
-    evaluation = Evaluation(assessed(audience, labels[audience.x[:, 0] > 0], weight))
+    evaluation = evaluated(audience, labels[audience.x[:, 0] > 0], representative=False)
     assert not evaluation.representative and covers(evaluation.effect, 2.8)
     assert evaluation.verdict == "not enough evidence yet" and "tested customers only" in evaluation.decision.reason
 
 
-def test_a_base_rate_that_shifts_with_the_split_is_no_effect(assessed):
+def test_a_base_rate_that_shifts_with_the_split_is_no_effect(evaluated):
     number = np.repeat([1, 2], 1000)
     chance = np.where(number == 1, 0.9, 0.1)
     outcome = (np.arange(2000) % 50 < np.where(number == 1, 3, 1)).astype(float)
     labels = Labels(np.arange(2000), np.tile(np.arange(1000), 2) < 1000 * chance, chance, outcome, number)
-    effect = Evaluation(assessed(Audience.from_arrays(np.zeros((2000, 1))), labels)).effect
+    effect = evaluated(Audience.from_arrays(np.zeros((2000, 1))), labels).effect
     assert effect.value == pytest.approx(0, abs=1e-6)
 
 
-def test_the_order_of_the_labels_does_not_matter(trial, assessed):
+def test_the_order_of_the_labels_does_not_matter(trial, evaluated):
     audience, labels = trial(lambda x: x[:, 0], size=500)
-    first, second = (Evaluation(assessed(audience, part)) for part in (labels, labels[np.arange(500)[::-1]]))
+    first, second = (evaluated(audience, part) for part in (labels, labels[np.arange(500)[::-1]]))
     pd.testing.assert_frame_equal(first.curve, second.curve)
 
 
-def test_a_slice_too_small_to_hold_both_arms_is_unknown(trial, assessed):
-    evaluation = Evaluation(assessed(*trial(lambda x: x[:, 0], size=100)))
+def test_a_slice_too_small_to_hold_both_arms_is_unknown(trial, evaluated):
+    evaluation = evaluated(*trial(lambda x: x[:, 0], size=100))
     assert not evaluation.top(0.01).known and evaluation.top(0.01).high == np.inf
     with pytest.raises(InputError, match="0.2 for the top 20%"):
         evaluation.top(20)
 
 
 @pytest.mark.parametrize("case", ["one row", "one arm", "five rows", "no orders"])
-def test_thin_results_give_no_verdict_and_no_crash(trial, assessed, case):
+def test_thin_results_give_no_verdict_and_no_crash(trial, evaluated, case):
     audience, labels = trial(lambda x: 1, size=200)
     labels = {
         "one row": labels[np.arange(1)],
@@ -127,7 +125,7 @@ def test_thin_results_give_no_verdict_and_no_crash(trial, assessed, case):
         "five rows": labels[np.arange(5)],
         "no orders": replace(labels, outcome=np.zeros(200)),
     }[case]
-    evaluation = Evaluation(assessed(audience, labels, 200 / len(labels)))
+    evaluation = evaluated(audience, labels, 200 / len(labels))
     assert evaluation.verdict == "not enough evidence yet"
     assert covers(evaluation.effect, 0.005) and not evaluation.targeting_gain.low > 0
     assert len(evaluation.deciles) == 10 and len(evaluation.segments) and evaluation.advice.stop
@@ -138,15 +136,15 @@ def test_merged_rows_fall_in_each_top_share_as_they_would_alone(seed, distinct):
     rng = np.random.default_rng(seed)
     start, end = np.hstack([rank_span(rng.integers(distinct, size=40)) for _ in range(2)])
     shares = np.unique(np.r_[rng.integers(1, 21, 4) / 20])
-    parts, group = Sample(pd.DataFrame({"start": start, "end": end}), 1, 3, 0, 0).tops(shares)
+    parts, group = Sample({"start": start, "end": end}, 1, 3, 0).tops(shares)
     np.testing.assert_allclose(parts[:, group], [part_in_top(start, end, share) for share in shares])
 
 
-def test_segments_and_drivers_tell_the_shops_story(assessed):
+def test_segments_and_drivers_tell_the_shops_story(evaluated):
     shop, rows = generate_shop(8000), np.arange(8000)
     labels = Labels(rows, rows % 2 == 0, np.full(8000, 0.5), shop.outcomes(rows, rows % 2 == 0), rows * 0)
     truth = Fit(lambda rows: (shop.baseline[rows], shop.effect[rows]))
-    evaluation = Evaluation(assessed(shop.audience, labels, fitter=lambda *_: truth))
+    evaluation = evaluated(shop.audience, labels, fitter=lambda *_: [truth])
     segments, drivers = evaluation.segments, evaluation.drivers.groupby("kind")["name"].first()
     assert segments["share"].sum() == pytest.approx(1) and len(segments) <= 5
     assert "days_since_order is over" in segments["segment"][0] and segments["low"][0] > 0.15
@@ -159,21 +157,21 @@ def test_segments_read_as_a_manager_would_say_them():
     audience = Audience.from_arrays(pd.DataFrame({"age": 21.0 + rows % 70, "member": 1.0 * (rows // 70 % 2)}))
     age, member = audience.features.to_numpy().T
     middle = 1.0 * ((age > 40) & (age <= 60))
-    assert "age is at most 60 and over 40" in set(find_segments(audience, rows, middle, rows)[0]["segment"])
-    assert set(find_segments(audience, rows, member, rows)[0]["segment"]) == {"member is yes", "member is no"}
+    assert "age is at most 60 and over 40" in set(find_segments(audience, rows, middle, rows, None)[0]["segment"])
+    assert set(find_segments(audience, rows, member, rows, None)[0]["segment"]) == {"member is yes", "member is no"}
     assert drivers(audience, rows, member)["detail"][0] == "Highest where it is yes"
 
 
-def test_the_best_segment_is_not_flattered_by_having_been_found(trial, assessed):
+def test_the_best_segment_is_not_flattered_by_having_been_found(trial, evaluated):
     def deep_tree(audience, labels):
         from sklearn.tree import DecisionTreeRegressor
 
         signal = (labels.outcome - labels.outcome.mean()) * (labels.treated - 0.5) * 4
         tree = DecisionTreeRegressor(min_samples_leaf=30, random_state=0).fit(audience.x[labels.rows], signal)
-        return Fit(lambda rows: (np.zeros(len(rows)), tree.predict(audience.x[rows])))
+        return [Fit(lambda rows: (np.zeros(len(rows)), tree.predict(audience.x[rows])))]
 
-    runs = (assessed(*trial(lambda x: 0, size=400, seed=seed), fitter=deep_tree) for seed in range(12))
-    found = pd.concat([Evaluation(run).segments for run in runs])
+    runs = (evaluated(*trial(lambda x: 0, size=400, seed=seed), fitter=deep_tree) for seed in range(12))
+    found = pd.concat([run.segments for run in runs])
     assert len(found) > 40 and ((found["low"] > 0) | (found["high"] < 0)).mean() < 0.12
 
 

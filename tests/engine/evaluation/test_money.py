@@ -1,28 +1,31 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 
 from engine.design.declared import Design
-from engine.design.money import Money
+from engine.design.offers import Offer
+from engine.design.outcomes import Outcome
 from engine.errors import InputError
 from engine.evaluation.decision import threshold
-from engine.evaluation.result import Evaluation
 from engine.evaluation.rollout import actual
 
 
+def priced(evaluation, **amounts):
+    return replace(evaluation, design=evaluation.design.priced(**amounts))
+
+
 @pytest.fixture(scope="module")
-def world(trial, assessed):
+def world(trial, evaluated):
     """The outcome is about 5 without the offer, which adds 1 + x1."""
     audience, labels = trial(lambda x: 1 + x[:, 0], size=8000)
-    return audience.x, Evaluation(assessed(audience, labels))
+    return audience.x, evaluated(audience, labels)
 
 
 def test_profit_pays_the_discount_to_those_who_would_have_bought_anyway(world):
     x, evaluation = world
-    profit = replace(evaluation, money=Money(margin=0.5, contact_cost=0.1, discount=0.05, voucher=0.2)).profit
+    profit = priced(evaluation, margin=0.5, contact_cost=0.1, discount=0.05, voucher=0.2).profit
     each = 0.5 * (1 + x[:, 0]) - 0.1 - 0.05 * (6 + x[:, 0] + x[:, 2]) - 0.2
     truth = np.r_[0, each[np.argsort(-x[:, 0])].cumsum()][::80]
     np.testing.assert_allclose(profit.curve["value"], truth, atol=250)
@@ -32,16 +35,16 @@ def test_profit_pays_the_discount_to_those_who_would_have_bought_anyway(world):
 
 
 @pytest.mark.parametrize("cap", [10, 1000, 2500])
-def test_the_cut_off_stays_under_the_cap(world, cap):
+def test_the_cut_off_spends_the_cap(world, cap):
     x, evaluation = world
-    decision = replace(evaluation, money=Money(contact_cost=0.1, discount=0.05, cap=cap)).decision
+    decision = priced(evaluation, contact_cost=0.1, discount=0.05, cap=cap).decision
     chosen = x[np.argsort(-x[:, 0])[: round(decision.share * len(x))]]
     assert decision.verdict == "target this group"
-    assert 0.7 * cap < (0.1 + 0.05 * (6 + chosen[:, 0] + chosen[:, 2])).sum() <= cap
+    assert (0.1 + 0.05 * (6 + chosen[:, 0] + chosen[:, 2])).sum() == pytest.approx(cap, rel=0.02, abs=1)
 
 
-def test_the_profit_at_the_best_cut_off_is_not_inflated(trial, assessed):
-    runs = [Evaluation(assessed(*trial(lambda x: 0, size=300, seed=seed))).profit for seed in range(40)]
+def test_the_profit_at_the_best_cut_off_is_not_inflated(trial, evaluated):
+    runs = [evaluated(*trial(lambda x: 0, size=300, seed=seed)).profit for seed in range(40)]
     inside = [run for run in runs if 0 < run.share < 1]
     peak, quoted = np.mean([(run.curve["value"].max(), run.best.value) for run in inside], axis=0)
     assert peak > 15 and abs(quoted) < 0.35 * peak
@@ -67,11 +70,11 @@ def test_the_managers_rule_is_priced_on_the_same_customers(world):
         (lambda x: 0, 0, "not enough evidence yet"),
     ],
 )
-def test_verdicts_and_advice(trial, assessed, effect, cost, verdict):
+def test_verdicts_and_advice(trial, evaluated, effect, cost, verdict):
     audience, labels = trial(effect)
     labels = replace(labels, round=1 + labels.rows % 2)
-    assessment = assessed(audience, labels[labels.rows < 3000], 4 / 3)
-    evaluation = Evaluation(assessment, Money(contact_cost=cost), rounds=4, rounds_left=2)
+    evaluation = evaluated(audience, labels[labels.rows < 3000], 4 / 3)
+    evaluation = replace(priced(evaluation, contact_cost=cost), rounds_left=2)
     assert evaluation.verdict == verdict
     assert evaluation.advice.stop == (verdict != "not enough evidence yet")
     assert replace(evaluation, rounds_left=0).advice.stop
@@ -81,7 +84,9 @@ def test_verdicts_and_advice(trial, assessed, effect, cost, verdict):
 def test_early_looks_need_more_and_all_looks_together_risk_five_percent(world):
     for rounds in (1, 2, 4, 20):
         assert rounds * stats.norm.sf(threshold(rounds, False)) + stats.norm.sf(threshold(rounds, True)) <= 0.05 + 1e-9
-    borderline = Evaluation(world[1].assessment | {"z": 2.2, "untested": 100}, rounds=4)
+    assert stats.norm.sf(threshold(4, True, offers=5)) == pytest.approx(0.025 / 5)
+    found = world[1].assessment
+    borderline = replace(world[1], assessment=found | {"offers": [found["offers"][0] | {"z": 2.2}], "untested": 100})
     assert borderline.targeting_gain.low > 0 >= replace(borderline, rounds_left=1).targeting_gain.low
 
 
@@ -93,9 +98,11 @@ def test_impossible_money_is_refused(bad):
 
 def test_a_roll_out_is_measured_against_its_hold_out_without_the_pending():
     outcome = np.r_[np.arange(900) % 10 < 3, np.arange(100) % 10 < 1, np.full(50, np.nan)]
-    ledger = pd.DataFrame(
-        {"treated": ~np.isin(np.arange(1050), range(900, 1000)), "probability": 0.9, "outcome": outcome}
-    )
-    effect, each = actual(ledger, Money(margin=10, contact_cost=0.5, discount=2))
-    assert (effect.value, each.value) == pytest.approx((0.2, 10 * 0.2 - 0.5 - 2 * 0.3)) and effect.low > 0.1
-    assert not actual(ledger[ledger["treated"]], Money())[0].known
+    arm = np.where(np.isin(np.arange(1050), range(900, 1000)), 0, 1 + np.arange(1050) // 450 % 2)
+    offers = [Offer("Letter", contact_cost=0.5, discount=2), Offer("Voucher", voucher=4)]
+    design = Design().changed(offers=offers, outcome=Outcome("bought", "yes/no"), margin=10)
+    effect, each = actual(arm, outcome, design)
+    assert (effect.value, each.value) == pytest.approx((0.2, 10 * 0.2 - (0.5 + 2 * 0.3 + 4 * 0.3) / 2))
+    assert effect.low > 0.1 and not actual(arm[arm > 0], outcome[arm > 0], design)[0].known
+    guarded = design.changed(guardrails=[Outcome("left", "yes/no", cost=3)])
+    assert actual(arm, outcome, guarded, {"left": 1.0 * (arm == 1)})[1].value == pytest.approx(each.value - 1.5)
