@@ -51,7 +51,9 @@ class PlainEncoder:
 def plain_epoch(trainer: Trainer, encoder: PlainEncoder, taught: np.ndarray) -> float:
     """One step on the same loss, from every customer's outputs. It is spared the early-stopping check."""
     network = trainer.network
-    hidden = dropout(network.heads.hidden(dropout(encoder(), 0.4)).relu(), 0.4)
+    hidden = encoder() if network.heads.shared else dropout(encoder(), 0.4)
+    for layer in *network.heads.shared, network.heads.hidden:
+        hidden = dropout(layer(hidden).relu(), 0.4)
     loss = network.error(network.heads.output(hidden)[taught], trainer.taught)
     trainer.optimiser.zero_grad()
     loss.backward()

@@ -17,6 +17,7 @@ WIDTH = 64
 class Encoder(nn.Module):
     weighting = "mean"
     outputs = WIDTH
+    shared_layers = 0  # between it and the heads, when the paper is followed
 
     def __init__(self, graph: Graph) -> None:
         super().__init__()
@@ -45,6 +46,7 @@ class Bipartite(Encoder):
     """Projects customers and products into one space. A customer's projection also skips the graph layers."""
 
     outputs = 2 * WIDTH
+    shared_layers = 2  # as in UMGNet's released code
 
     def __init__(self, graph: Graph) -> None:
         super().__init__(graph)
@@ -132,6 +134,7 @@ class Gcn(Bipartite):
     """NetDeconf's graph convolutions. Two reach the customers who bought the same products."""
 
     weighting = "loops"
+    shared_layers = 0
 
     def __init__(self, graph: Graph) -> None:
         super().__init__(graph)

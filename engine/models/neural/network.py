@@ -22,7 +22,8 @@ class Targets(NamedTuple):
 class Network(nn.Module):
     def __init__(self, encoder: Encoder, binary: bool, penalty: str | None, seed: int) -> None:
         super().__init__()
-        self.encoder, self.heads = encoder, Heads(encoder.outputs, encoder.graph.paper)
+        paper = encoder.graph.paper
+        self.encoder, self.heads = encoder, Heads(encoder.outputs, paper, encoder.shared_layers if paper else 0)
         self.binary, self.penalty = binary, penalty
         if penalty in ("treatment", "targeted"):
             self.treatment = nn.Linear(encoder.outputs, 1)

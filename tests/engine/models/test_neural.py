@@ -84,8 +84,25 @@ def test_dropout_keeps_three_fifths_and_the_mean():
     assert mask.mean().item() == pytest.approx(1, abs=0.01)
 
 
-def test_a_mask_folded_into_the_weights_equals_one_on_each_row(audience):
-    network = network_for(audience)
+def test_the_papers_network_has_two_shared_layers_with_dropout_after_each(audience):
+    network = network_for(audience, paper=True)
+    own, hidden = network.heads, encode(network, np.arange(9))
+    masks = own.masks(9, torch.Generator().manual_seed(0))
+    found = own(hidden, masks)
+    assert [tuple(layer.weight.shape) for layer in own.shared] == [(64, 128), (64, 64)]
+    for layer, mask in zip([*own.shared, own.hidden], [masks[2], masks[0], masks[1]], strict=True):
+        hidden = layer(hidden).relu() * mask
+    arms = [
+        part @ own.output.weight[arm].chunk(2)[arm] + own.output.bias[arm]
+        for arm, part in enumerate(hidden.chunk(2, 1))
+    ]
+    torch.testing.assert_close(found, torch.stack(arms, 1))
+    assert not network_for(audience).heads.shared and not network_for(audience, "gcn", paper=True).heads.shared
+
+
+@pytest.mark.parametrize("paper", [True, False])
+def test_a_mask_folded_into_the_weights_equals_one_on_each_row(audience, paper):
+    network = network_for(audience, paper=paper)
     encoded, masks = encode(network, np.arange(9)), network.heads.masks(1, torch.Generator().manual_seed(0))
     torch.testing.assert_close(network.heads(encoded, masks), network.heads(encoded, [m.repeat(9, 1) for m in masks]))
 
