@@ -1,8 +1,9 @@
 """Compare models and strategies. Finished runs are kept, so the same command resumes."""
 
 import argparse
+import json
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from engine.errors import InputError
 
@@ -24,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--audit-share", type=float, metavar="SHARE", help="rounds: the part of each drawn at random (default: 0)")
     add("--first-wave", type=int, metavar="N", help="one-shot: random labels before the batch (default: 100)")
     add("--folds", type=int, metavar="N", help="folds: run only this many for each seed (default: all)")
+    add("--live", action="store_true", help="rounds: draw as a live campaign does, with the strategy's own audit share")
     add("--paper", action=argparse.BooleanOptionalAction, help="use the papers' own settings")
     add("--download", action="store_true", help="fetch public data that is not under LIFTPLAN_DATA")
     add("--estimate", action="store_true", help="say how long it would take, and stop")
@@ -33,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--runs-csv", type=Path, metavar="FILE", help="write one row a run here")
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> dict[str, Any]:
     from dataclasses import fields, replace
 
     from dashboard.panels.benchmarks import tables
@@ -47,6 +49,7 @@ def run(args: argparse.Namespace) -> None:
     if args.preset not in PRESETS and (args.preset or not args.data):
         raise InputError(f"Give --data, or one of these presets: {', '.join(PRESETS)}.")
     given = {field.name: value for field in fields(Grid) if (value := getattr(args, field.name)) is not None}
+    given |= {"audit_share": None} if args.live else {}
     grids = [replace(grid, **given) for grid in (PRESETS[args.preset].grids if args.preset else [Grid([], ["bayes"])])]
     benchmark = Benchmark(args.workspace, grids)
     for reason in dict.fromkeys(reason for grid in grids for reason in grid.skipped()):
@@ -54,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
     time = f": {tables.duration(benchmark.estimate(args.workers))} on this machine" if benchmark.left else ""
     print(f"{len(benchmark.left):,} of {len(benchmark.cells):,} runs to do{time}.", flush=True)
     if args.estimate:
-        return None
+        return {"runs": len(benchmark.cells), "left": len(benchmark.left), "seconds": benchmark.estimate(args.workers)}
     benchmark.run(args.workers, args.scheduler, args.download)
     _print(benchmark)
     for path, table in [(args.csv, benchmark.leaderboard), (args.runs_csv, benchmark.results)]:
@@ -62,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
             path.write_text(summary.to_csv(table()), encoding="utf-8")
     if len(failed := tables.failures(benchmark.results())):
         raise InputError(f"some runs failed; the same command tries them again.\n{failed.to_string(index=False)}")
-    return None
+    return {"runs": len(benchmark.cells), "leaderboard": json.loads(benchmark.leaderboard().to_json(orient="records"))}
 
 
 def _print(benchmark: "Benchmark") -> None:
@@ -70,23 +73,27 @@ def _print(benchmark: "Benchmark") -> None:
     from engine.benchmark import summary
 
     results = benchmark.results()
-    for (data, budget), rows in benchmark.leaderboard().groupby(["data", "budget"], sort=False):
-        print(f"\n{data}, {tables.budget(budget)} (95% intervals)\n{tables.leaderboard(rows).to_string()}")
-        measure = next(name for name in tables.MEASURES if name in set(rows["measure"]))
-        best = tables.named(summary.ranked(rows, measure)).iloc[0]
-        cells = results[(results["data"] == data) & (results["budget"] == budget)]
-        if len(pairs := summary.differences(cells, measure, (best["model"], best["strategy"]))):
-            print(f"{tables.MEASURES[measure][0]}, minus {best['method']}'s\n{tables.differences(pairs).to_string()}")
+    for data, board in benchmark.leaderboard().groupby("data", sort=False):
+        for budget, words in tables.budgets(board).items():
+            rows = board[board["budget"] == budget]
+            print(f"\n{data}, {words} (95% intervals)\n{tables.leaderboard(rows).to_string()}")
+            measure = next(name for name in tables.MEASURES if name in set(rows["measure"]))
+            best = tables.named(summary.ranked(rows, measure)).iloc[0]
+            cells = results[(results["data"] == data) & (results["budget"] == budget)]
+            if len(pairs := summary.differences(cells, measure, (best["model"], best["strategy"]))):
+                print(f"{tables.MEASURES[measure][0]}, minus {best['method']}'s")
+                print(tables.differences(pairs).to_string())
 
 
-def _list(workspace: Path) -> None:
+def _list(workspace: Path) -> dict[str, Any]:
     from engine import Workspace
     from engine.acquisition import STRATEGIES
     from engine.benchmark.catalogue import Catalogue
+    from engine.benchmark.methods import compared
     from engine.benchmark.presets import PRESETS
-    from engine.models import MODELS
 
     sources = Catalogue(Workspace(workspace)).sources
-    lists: dict[str, dict] = {"Presets": PRESETS, "Data": sources, "Models": MODELS, "Strategies": STRATEGIES}
+    lists: dict[str, dict] = {"Presets": PRESETS, "Data": sources, "Models": compared(), "Strategies": STRATEGIES}
     for title, entries in lists.items():
         print(title, *(f"  {name:<20} {entry.label}" for name, entry in entries.items()), sep="\n")
+    return {title.lower(): list(entries) for title, entries in lists.items()}

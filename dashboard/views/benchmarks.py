@@ -1,67 +1,59 @@
 """Compare methods: choose a benchmark, run it in the background, and read the results as they fill in."""
 
-from dataclasses import asdict
-
 import streamlit as st
 
-from dashboard.panels.benchmarks import comparison, tables
-from dashboard.panels.benchmarks.form import choose_grid, kept
+from dashboard.panels.benchmarks import comparison, form, past, running
 from dashboard.serving import is_demo
-from dashboard.widgets import ui, work
-from dashboard.wording.formats import count
-from engine.benchmark.catalogue import Catalogue, absent
+from dashboard.widgets import ui
+from engine.benchmark import history
+from engine.benchmark.catalogue import Catalogue
 from engine.benchmark.presets import PRESETS, QUICK
-from engine.benchmark.runner import Benchmark
-from engine.work import jobs
 
-JOB, OWN = "benchmark", "own"
+OWN = "own"
 
 st.title("Benchmarks")
-st.write("See which methods learn most from few customers, on simulations, public trials or your own campaigns.")
+st.write("See which methods learn most from few customers, on simulations, public trials or a trial of your own.")
 workspace = ui.workspace()
-last = jobs.latest(workspace, None, JOB)
-running = bool(last and last.active)
-before: dict = last.arguments if last else {"preset": QUICK}
-
+catalogue, kept, active = Catalogue(workspace), history.comparisons(workspace), running.active()
 labels = {name: preset.label for name, preset in PRESETS.items()} | {OWN: "Choose data and methods yourself"}
 if is_demo():
     labels = {QUICK: labels[QUICK]}
-opening = list(labels).index(before["preset"]) if before["preset"] in labels else 0
-choice = st.selectbox("Benchmark", labels, opening, labels.__getitem__, **kept("preset"))
+
+# The address says what is open: a preset, a past comparison or a new one. Without one, the page is as it was left.
+opened = (
+    st.query_params.get(past.PARAMETER) or st.session_state.get("bench opened") or next(iter([*active, *kept, QUICK]))
+)
+if opened not in {*labels, *kept}:
+    st.info("That comparison is no longer here: it was removed, or the campaign that it ran on was deleted.")
+    opened = QUICK
+st.query_params[past.PARAMETER] = st.session_state["bench opened"] = opened
+choice = st.session_state["bench preset"] = OWN if opened in kept else opened
+
+
+def open_benchmark(name: str | None = None) -> None:
+    st.query_params[past.PARAMETER] = name or st.session_state["bench preset"]
+
+
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    st.selectbox("Benchmark", labels, format_func=labels.__getitem__, key="bench preset", on_change=open_benchmark)
+    if choice != OWN and not is_demo():
+        st.button("Use my own trial", icon=":material/upload:", on_click=open_benchmark, args=(OWN,))
+past.show(kept, catalogue, active)
+
 if choice == OWN:
-    grids = [choose_grid(Catalogue(workspace), before["grids"][0] if before["preset"] == OWN else None)]
+    grid = form.choose_grid(catalogue, kept.get(opened))
+    is_kept = opened in kept and grid == kept[opened].grid
+    benchmark = running.controls([grid], opened if is_kept else None, "Your comparison")
 else:
-    grids = list(PRESETS[choice].grids)
     st.caption(PRESETS[choice].about + (" Install Liftplan to run the other benchmarks." if is_demo() else ""))
-
-if running or before["preset"] == choice:
-    work.follow(None, JOB, block=False)
-benchmark = Benchmark(workspace, grids)
-
-if benchmark.left and not running:
-    for files in benchmark.catalogue.missing(benchmark.data):
-        if not files.addresses:
-            st.warning(ui.text(absent(files)))
-    left, workers = len(benchmark.left), 1 if is_demo() else None
-    megabytes = sum(files.megabytes for files in benchmark.downloads())
-    states = set(benchmark.results()["state"])
-    verb = "Run" if states == {"waiting"} else "Resume" if "waiting" in states else "Retry failed runs"
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if st.button(f"Download {megabytes:,} MB and run" if megabytes else verb, type="primary"):
-            arguments = {"grids": [asdict(grid) for grid in grids], "preset": choice, "workers": workers}
-            title = "Your comparison" if choice == OWN else labels[choice]
-            work.start(None, JOB, title, "engine.benchmark.runner:job", **arguments)
-            st.rerun()
-        st.write(
-            f"{count(left)} of {count(len(benchmark.cells), 'run')} to do: "
-            f"{tables.duration(benchmark.estimate(workers))}. You can leave this page meanwhile."
-        )
+    benchmark = running.controls(list(PRESETS[choice].grids), choice, labels[choice])
+under_way = opened in running.active()
 
 
-@st.fragment(run_every=max(2, len(benchmark.cells) / 100) if running else None)  # large tables take a while
+@st.fragment(run_every=max(2, len(benchmark.cells) / 100) if under_way else None)  # large tables take a while
 def show_results() -> None:
     with ui.errors():
-        comparison.show(Benchmark(workspace, grids) if running else benchmark)
+        comparison.show(benchmark.afresh() if under_way else benchmark)
 
 
 show_results()

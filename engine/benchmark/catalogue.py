@@ -1,16 +1,18 @@
 """The data sets by name, and which of them a workspace has at hand."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
 from engine.benchmark import own, simulations
-from engine.benchmark.dataset import Dataset
+from engine.benchmark.dataset import TEST_SHARE, Dataset
 from engine.benchmark.downloads import Files
+from engine.benchmark.public import E_MAILS, IHDP_TEST_SHARE
 from engine.errors import InputError
 from engine.example import CUSTOMERS
 from engine.models.registry import Method, look_up
+from engine.store import cache
 from engine.store.workspace import Workspace
 
 Prepared = Dataset | Callable[[int], Dataset]  # a function of the seed, where any of it is simulated
@@ -18,8 +20,9 @@ Prepared = Dataset | Callable[[int], Dataset]  # a function of the seed, where a
 
 @dataclass(frozen=True)
 class Source(Method):
-    customers: int = 0  # for the time estimate
+    customers: int = 0  # as published; `Catalogue.customers` knows better once the files have been read
     files: Files | None = None  # None: generated
+    test_share: float = TEST_SHARE
 
 
 IHDP_MD5 = (
@@ -65,18 +68,23 @@ def _simulation(name: str) -> Source:
     return _source("simulations:simulate", label, simulations.CUSTOMERS, name=name)
 
 
+def _ihdp(number: int) -> Source:
+    return replace(_source("public:ihdp", f"IHDP {number}", 747, IHDP, replication=number), test_share=IHDP_TEST_SHARE)
+
+
 DATASETS = {
     "shop": _source("simulations:example_shop", "Example shop", CUSTOMERS),
-    "hillstrom-women": _source("public:hillstrom", "Hillstrom, women's e-mail", 42_693, HILLSTROM),
-    "hillstrom-men": _source("public:hillstrom", "Hillstrom, men's e-mail", 42_613, HILLSTROM, offer="Mens E-Mail"),
+    "hillstrom": _source("public:hillstrom", "Hillstrom, both e-mails", 64_000, HILLSTROM),
+    "hillstrom-women": _source("public:hillstrom", "Hillstrom, women's e-mail", 42_693, HILLSTROM, offers=E_MAILS[1:]),
+    "hillstrom-men": _source("public:hillstrom", "Hillstrom, men's e-mail", 42_613, HILLSTROM, offers=E_MAILS[:1]),
     "starbucks": _source("public:starbucks", "Starbucks", 84_534, STARBUCKS),
     "retailhero": _source("retailhero:retailhero", "RetailHero", 180_653, RETAILHERO, outcome="target"),
     "retailhero-rhc": _source("retailhero:retailhero", "RetailHero, RHC", 180_653, RETAILHERO, outcome="rhc"),
     "retailhero-rhp": _source("retailhero:retailhero", "RetailHero, RHP", 180_653, RETAILHERO, outcome="rhp"),
-    "movielens-small": _source("movielens:movielens", "MovieLens, small", 9_400, MOVIELENS_SMALL),
+    "movielens-small": _source("movielens:movielens", "MovieLens, small", 9_269, MOVIELENS_SMALL),
     "movielens-25m": _source("movielens:movielens", "MovieLens 25M", 59_047, MOVIELENS),
     **{name: _simulation(name) for name in simulations.SIMULATIONS},
-    **{f"ihdp-{n}": _source("public:ihdp", f"IHDP {n}", 747, IHDP, replication=n) for n in range(1, 11)},
+    **{f"ihdp-{n}": _ihdp(n) for n in range(1, 11)},
 }
 
 
@@ -119,18 +127,30 @@ class Catalogue:
     """The named data sets and a workspace's own experiments, as they are at one moment."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.downloads = workspace.path / "datasets"
+        self.workspace, self.downloads = workspace, workspace.path / "datasets"
         self.experiments = own.experiments(workspace)
 
     @cached_property
     def sources(self) -> dict[str, Source]:
         return DATASETS | {
-            name: Source("", f"Your campaign: {now.name}", customers=now.results)
+            name: Source("", f"Your campaign: {now.name}", customers=own.size(now))
             for name, now in self.experiments.items()
         }
 
     def source(self, name: str) -> Source:
+        if name.startswith(own.PREFIX) and name not in self.sources:
+            raise InputError(
+                f"The campaign “{name.removeprefix(own.PREFIX)}” is not here, or has fewer than "
+                f"{own.MIN_RESULTS} results to compare methods on."
+            )
         return look_up(self.sources, name, "data set")
+
+    def owner(self, name: str) -> int | None:
+        """The campaign that a data set comes from. Whatever is kept of it goes when that campaign does."""
+        return self.experiments[name].id if name in self.experiments else None
+
+    def customers(self, name: str) -> int:
+        return cache.get(self.workspace, self._size_key(name)) or self.source(name).customers
 
     def missing(self, names: list[str]) -> list[Files]:
         needed = {files.folder: files for name in names if (files := self.source(name).files)}
@@ -146,6 +166,10 @@ class Catalogue:
         return [source.version, *((state.st_size, state.st_mtime_ns) for state in states)]
 
     def prepare(self, name: str) -> Prepared:
-        if name in self.experiments:
-            return own.experiment(self.experiments[name])
-        return prepare(name, self.downloads)
+        data = own.experiment(self.experiments[name]) if name in self.experiments else prepare(name, self.downloads)
+        if isinstance(data, Dataset) or self.source(name).files:
+            cache.put(self.workspace, self._size_key(name), len(seeded(data, 0)), self.owner(name))
+        return data
+
+    def _size_key(self, name: str) -> str:
+        return cache.key("customers", name, self.fingerprint(name))

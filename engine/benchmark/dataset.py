@@ -6,21 +6,32 @@ import numpy as np
 
 from engine.data.audience import Audience
 
+TEST_SHARE = 0.5
+
+
+def room(customers: int, test_share: float) -> int:
+    """How many customers are left to choose from, once the test set is put aside."""
+    return customers - round(customers * test_share)
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """A simulation, in which either arm can be tried on anyone, or a logged trial, whose arms are fixed."""
+    """A simulation, in which an offer can be tried on anyone, or a logged trial of one or more, with fixed arms."""
 
     audience: Audience
-    outcomes: np.ndarray  # customers x (without, with the offer); a trial knows only the logged arm's
+    outcomes: np.ndarray  # customers x (without, with each offer); a trial knows only the logged arm's
     effect: np.ndarray | None = None  # each customer's true expected effect, where it is known
-    treated: np.ndarray | None = None  # a trial's logged arms
-    probability: np.ndarray | None = None  # and each customer's chance of the offer
-    test_share: float = 0.5  # put aside before anyone is chosen
+    arm: np.ndarray | None = None  # a trial's logged arms: 0 for the hold-out, k for the k-th offer
+    chances: np.ndarray | None = None  # and customers x offers: the chance of each
+    test_share: float = TEST_SHARE  # put aside before anyone is chosen
     round: np.ndarray | None = None  # of a trial that ran in several, each with its own base rate
 
     def __len__(self) -> int:
         return len(self.audience)
+
+    @property
+    def offers(self) -> int:
+        return self.outcomes.shape[1] - 1
 
     @classmethod
     def simulated(cls, audience: Audience, baseline: np.ndarray, effect: np.ndarray, noise: np.ndarray) -> "Dataset":
@@ -31,15 +42,18 @@ class Dataset:
     def trial(
         cls,
         audience: Audience,
-        treated: np.ndarray,
+        arm: np.ndarray,
         outcome: np.ndarray,
-        probability: np.ndarray | None = None,
+        chances: np.ndarray | None = None,
         effect: np.ndarray | None = None,
     ) -> "Dataset":
-        treated = np.asarray(treated, bool)
-        outcomes = np.where(treated[:, None] == [False, True], np.asarray(outcome, float)[:, None], np.nan)
-        chance = np.full(len(treated), treated.mean()) if probability is None else probability
-        return cls(audience, outcomes, effect, treated, chance)
+        """Left out, the `chances` are the offers' shares of the trial."""
+        arm = np.asarray(arm, np.int8)
+        if chances is None:
+            chances = np.tile(np.bincount(arm, minlength=2)[1:] / len(arm), (len(arm), 1))
+        chances = chances.reshape(len(arm), -1)
+        logged = arm[:, None] == np.arange(1 + chances.shape[1])
+        return cls(audience, np.where(logged, np.asarray(outcome, float)[:, None], np.nan), effect, arm, chances)
 
-    def outcome(self, rows: np.ndarray, treated: np.ndarray) -> np.ndarray:
-        return self.outcomes[rows, treated.astype(int)]
+    def outcome(self, rows: np.ndarray, arm: np.ndarray) -> np.ndarray:
+        return self.outcomes[rows, arm.astype(int)]

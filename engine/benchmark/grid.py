@@ -5,7 +5,11 @@ from dataclasses import dataclass
 from itertools import product
 
 from engine.acquisition import mismatch
+from engine.benchmark.dataset import room
+from engine.benchmark.methods import compared
 from engine.errors import InputError
+from engine.models import MODELS
+from engine.models.registry import look_up
 
 PROTOCOLS = {"rounds": "Campaign in rounds", "one-shot": "Random wave, then one batch", "folds": "Swapped k-fold"}
 MAX_CELLS = 20_000
@@ -25,12 +29,25 @@ class Cell:
     seed: int
     paper: bool = False
     rounds: int = 0
-    audit_share: float = 0
+    audit_share: float | None = 0
     first_wave: int = 0
     folds: int = 0
 
     def labels(self, customers: int) -> int:
-        return round(self.budget * customers if self.budget < 1 else self.budget)
+        return min(round(self.budget * customers), customers // 2) if self.budget < 1 else round(self.budget)
+
+    def misfit(self, data: str, customers: int, test_share: float) -> str | None:
+        """Why the budget cannot be run on the data set called `data`, if it cannot."""
+        labels, least = self.labels(customers), max(MIN_BUDGET, self.rounds, self.first_wave)
+        most = (customers + 1) // 2 if self.protocol == "folds" else room(customers, test_share)
+        if labels > most:
+            return (
+                f"A budget of {labels:,} is too large for “{data}”, as some of its {customers:,} customers are kept "
+                f"to score the methods on. The largest that fits is {most:,}."
+            )
+        if labels < least:
+            return f"{100 * self.budget:g}% of “{data}” is only {labels:,}. The smallest budget that fits is {least:,}."
+        return None
 
     def all_folds(self, customers: int) -> int:
         return max(2, round(customers / max(1, self.labels(customers))))
@@ -45,25 +62,28 @@ class Grid:
     seeds: int = 5
     protocol: str = "rounds"
     rounds: int = 4
-    audit_share: float = 0
+    audit_share: float | None = 0  # None: the strategy's own, as in a live campaign
     first_wave: int = 100  # one-shot: random labels that every strategy starts from
     folds: int = 0  # k-fold: run only this many of each seed's folds; 0 for all
     paper: bool = False  # UMGNet as published, and each arm cut apart in up@k
 
     def skipped(self) -> list[str]:
         """Why some models do not run with some strategies."""
-        return [reason for pair in self._pairs() if (reason := mismatch(*pair))]
+        return [reason for pair in self._pairs() if (reason := _mismatch(*pair))]
 
     def cells(self) -> Iterator[Cell]:
         self._check()
         budgets = {float(budget) for budget in self.budgets}
         settings: dict = {"folds": self.folds}
         if self.protocol == "rounds":
-            settings = {"rounds": self.rounds, "audit_share": float(self.audit_share)}
+            settings = {
+                "rounds": self.rounds,
+                "audit_share": None if self.audit_share is None else float(self.audit_share),
+            }
         elif self.protocol == "one-shot":
             settings = {"first_wave": self.first_wave}
             budgets.add(float(self.first_wave))  # where every learning curve starts
-        methods = [pair for pair in self._pairs() if not mismatch(*pair)]
+        methods = [pair for pair in self._pairs() if not _mismatch(*pair)]
         if not methods:
             raise InputError(self.skipped()[0])
         if self.seeds * len(self.data) * len(methods) * len(budgets) > MAX_CELLS:
@@ -72,7 +92,8 @@ class Grid:
             yield Cell(data, self.protocol, *method, budget, seed, self.paper, **settings)
 
     def _pairs(self) -> list[tuple[str, str]]:
-        return list(product(self.models, ["random"] if self.protocol == "folds" else self.strategies))
+        choosing = MODELS if self.protocol != "folds" else {}  # peers and k-fold take their labels at random
+        return [(model, way) for model in self.models for way in (self.strategies if model in choosing else ["random"])]
 
     def _check(self) -> None:
         counts = [budget for budget in self.budgets if budget >= 1]
@@ -86,7 +107,7 @@ class Grid:
             f"Use 1 to {MAX_ROUNDS} rounds, and no more than the budget.": 1
             <= self.rounds
             <= min([MAX_ROUNDS, *counts]),
-            "The audit share must lie between 0 and 1.": 0 <= self.audit_share <= 1,
+            "The audit share must lie between 0 and 1.": 0 <= (self.audit_share or 0) <= 1,
             "The number of folds cannot be negative.": self.folds >= 0,
             f"The first wave must be at least {MIN_BUDGET}, and fit in every budget.": self.protocol != "one-shot"
             or MIN_BUDGET <= self.first_wave <= min(counts, default=self.first_wave),
@@ -94,6 +115,11 @@ class Grid:
         for message, kept in rules.items():
             if not kept:
                 raise InputError(message)
+
+
+def _mismatch(model: str, strategy: str) -> str | None:
+    look_up(compared(), model, "model")
+    return mismatch(model, strategy) if model in MODELS else None
 
 
 def cells(grids: Sequence[Grid]) -> list[Cell]:

@@ -6,22 +6,30 @@ import pandas as pd
 from engine.benchmark.dataset import Dataset
 from engine.evaluation.metrics import qini_area, uplift_at
 
-RANKING = ("up20", "up40", "qini")
+RANKING = ("up20", "up40", "qini", "matched")
 PARTS = 10
 FLAT = -0.05  # a log-log slope above this lowers the error by under 4% for twice the labels
 
 
 def uses_log(data: Dataset, per_arm: bool) -> bool:
     """True effects go first, as MovieLens's arms are not random. The paper's `per_arm` cut needs the logged ones."""
-    return data.treated is not None and (per_arm or data.effect is None)
+    return data.arm is not None and (per_arm or data.effect is None)
 
 
 def measure(data: Dataset, rows: np.ndarray, uplift: np.ndarray, per_arm: bool = False) -> dict[str, float]:
-    """up20, up40, qini (x 1000) and pehe."""
+    """up20, up40, qini (x 1000), matched and pehe.
+
+    With several offers `uplift` has a column for each. A customer is then ranked by their best forecast, and the
+    effect measured is that of the offer which has it. `matched` is that effect over everyone.
+    """
+    forecasts = uplift.reshape(len(rows), data.offers)
+    uplift, best = forecasts.max(1), forecasts.argmax(1)
     if uses_log(data, per_arm):
-        assert data.treated is not None and data.probability is not None
-        treated = data.treated[rows]
-        trial = uplift, treated, data.probability[rows], data.outcome(rows, treated)
+        assert data.arm is not None and data.chances is not None
+        arm, chances = data.arm[rows], data.chances[rows]
+        # Rows weigh one over their arm's chance, so those who got another offer than their best weigh nothing.
+        offered = np.where(arm == best + 1, chances[np.arange(len(rows)), best], np.inf)
+        trial = uplift, arm > 0, np.where(arm > 0, offered, chances.sum(1)), data.outcome(rows, arm)
         number = None if data.round is None else data.round[rows]
     else:
         assert data.effect is not None
@@ -32,6 +40,7 @@ def measure(data: Dataset, rows: np.ndarray, uplift: np.ndarray, per_arm: bool =
         "up20": uplift_at(*trial, number, share=0.2, per_arm=per_arm),
         "up40": uplift_at(*trial, number, share=0.4, per_arm=per_arm),
         "qini": 1000 * qini_area(*trial, number),
+        "matched": uplift_at(*trial, number, share=1) if data.offers > 1 else np.nan,
         "pehe": np.nan if data.effect is None else float(np.mean((uplift - data.effect[rows]) ** 2)),
     }
 

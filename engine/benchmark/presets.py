@@ -1,9 +1,11 @@
 """Ready-made benchmarks: a quick look, and each table of the two papers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from engine.benchmark.grid import Grid
+from engine.benchmark.methods import PEERS
 from engine.benchmark.simulations import SIMULATIONS
 from engine.models import MODELS
 
@@ -26,6 +28,11 @@ def _folds(data: Sequence[str], models: Sequence[str], paper: bool = True) -> Gr
     return Grid(data, models, budgets=SHARES, protocol="folds", paper=paper)
 
 
+def _against(data: Sequence[str], budgets: Sequence[int], peers: Iterable[str] = PEERS, **settings: Any) -> Grid:
+    """The default as a live campaign runs it, and with random customers."""
+    return Grid(data, ["bayes", *peers], ["optimal", "random"], budgets, audit_share=None, **settings)
+
+
 def _active(data: Sequence[str], strategies: Sequence[str] = ("umgnet",)) -> Grid:
     return Grid(data, ["umgnet"], strategies, SHARES, rounds=5, paper=True)
 
@@ -38,13 +45,23 @@ def _emcm(data: Sequence[str]) -> Grid:
 PRESETS = {
     QUICK: Preset(
         "Quick look",
-        "Does choosing whom to test beat testing at random? Two small simulations, where the truth is known.",
-        [Grid(["linear-square", "lu-lu"], ["bayes"], ["optimal", "random"], (100, 200, 400), seeds=4, rounds=2)],
+        "The default against a ridge regression, on two small simulations where the truth is known.",
+        [_against(["linear-square", "lu-lu"], (100, 200, 400), ["ridge"], seeds=4, rounds=2)],
+    ),
+    "peers": Preset(
+        "The default against the strongest peers",
+        "Ridge, tuned boosting and two causal forests, on a shop with known effects, IHDP and two real trials.",
+        [_against(["shop", "hillstrom", "starbucks"], (1000, 4000)), _against(["ihdp-1", "ihdp-2"], (200, 400))],
     ),
     "hillstrom": Preset(
         "Every model on a real e-mail trial",
-        "Each model learns from 5% or 20% of Hillstrom's customers and ranks the rest.",
-        [_folds(["hillstrom-women"], list(MODELS), paper=False)],
+        "Each model and peer learns from 5% or 20% of Hillstrom's customers and ranks the rest.",
+        [_folds(["hillstrom-women"], [*MODELS, *PEERS], paper=False)],
+    ),
+    "hillstrom-offers": Preset(
+        "Two offers on a real e-mail trial",
+        "Who should get the men's e-mail and who the women's? The default and the peers, on Hillstrom's three groups.",
+        [_folds(["hillstrom"], ["bayes", *PEERS], paper=False)],
     ),
     "umgnet-rhc": Preset(
         "UMGNet, Table 2: change in basket value",

@@ -12,25 +12,32 @@ from engine.acquisition.arms import balanced_arms
 from engine.acquisition.base import Pool
 from engine.acquisition.clusters import find_clusters
 from engine.acquisition.rounds import plan_round
-from engine.benchmark.dataset import Dataset
+from engine.benchmark.dataset import Dataset, room
+from engine.benchmark.methods import paper_options
 from engine.data.audience import Audience
+from engine.design.declared import Design
+from engine.design.offers import Offer
 from engine.design.streams import Stream, stream
 from engine.errors import InputError
 from engine.models.base import Fit, Labels
 from engine.models.registry import look_up
-from engine.models.scores import CHUNK, Scores, score
+from engine.models.scores import CHUNK, score
 
-Fitter = Callable[[Audience, Labels, int], Fit]
-NO_LABELS = Labels(np.empty(0, int), np.empty(0, bool), np.empty(0), np.empty(0), np.empty(0, int))
+Fitter = Callable[[Audience, Labels, int], Fit | list[Fit]]  # one for each offer
 
 
 @dataclass(frozen=True)
 class Run:
     labels: Labels
-    fit: Fit
+    fits: list[Fit]
     test: np.ndarray  # rows that no fit has seen an outcome of
-    uplift: np.ndarray  # predicted for them
+    uplift: np.ndarray  # predicted for them; with several offers, a column for each
     seconds: float  # to choose, fit and predict, shared work included
+
+    @property
+    def fit(self) -> Fit:
+        [sole] = self.fits
+        return sole
 
 
 @dataclass(frozen=True)
@@ -40,16 +47,17 @@ class Experiment:
     data: Dataset
     fit: Fitter
     seed: int
-    _first_waves: dict[int, tuple[Run, Scores]] = field(default_factory=dict, init=False, repr=False)
+    paper: bool = False  # strategies follow their papers to the letter
+    _first_waves: dict[int, tuple[Run, Pool]] = field(default_factory=dict, init=False, repr=False)
 
-    def rounds(self, strategy: str, budget: int, rounds: int = 4, audit_share: float = 0) -> Run:
+    def rounds(self, strategy: str, budget: int, rounds: int = 4, audit_share: float | None = 0) -> Run:
         """A whole campaign in equal rounds: simulated, or replayed if the data is a logged trial."""
         self._check(budget)
-        pool, labels, started = self._pool, NO_LABELS, perf_counter()
+        pool, labels, started = self._pool, self._no_labels, perf_counter()
         learns = look_up(STRATEGIES, strategy, "strategy").needs_draws
         for number in range(1, rounds + 1):
             if learns and labels.usable:
-                pool = replace(pool, scores=self._score(self.fit(pool.audience, labels, self.seed)))
+                pool = self._scored(self._fits(labels))
             size = budget * number // rounds - len(labels)
             labels = self._extend(pool, labels, strategy, size, number, audit_share, budget - len(labels))
         return self._finish(labels, self.test, started)
@@ -59,65 +67,91 @@ class Experiment:
         self._check(first + second)
         if first not in self._first_waves:
             pool, started = self._pool, perf_counter()
-            run = self._finish(self._extend(pool, NO_LABELS, "random", first, 1), self.test, started)
-            self._first_waves[first] = run, self._score(run.fit)
-        run, scores = self._first_waves[first]
+            run = self._finish(self._extend(pool, self._no_labels, "random", first, 1), self.test, started)
+            self._first_waves[first] = run, self._scored(run.fits)
+        run, pool = self._first_waves[first]
         if not second:
             return run
         started = perf_counter() - run.seconds
-        labels = self._extend(replace(self._pool, scores=scores), run.labels, strategy, second, 2)
-        return self._finish(labels, self.test, started)
+        return self._finish(self._extend(pool, run.labels, strategy, second, 2), self.test, started)
 
-    def swapped_folds(self, folds: int) -> Iterator[Run]:
-        """Train on each fold in turn and test on all the others: 20 folds is "5% training". Folds run on demand."""
+    def swapped_folds(self, folds: int, size: int | None = None) -> Iterator[Run]:
+        """Train on each fold in turn and test on all the others: 20 folds is "5% training". Folds run on demand.
+
+        With a `size`, each fold is cut to exactly that many, or filled up from the next.
+        """
         data, rng = self.data, stream(self.seed, Stream.SWAPPED_FOLDS)
-        fold = rng.permutation(len(data)) % folds
-        treated = balanced_arms([fold], rng) if data.treated is None else data.treated
+        place = rng.permutation(len(data))
+        fold = place % folds
+        arm = balanced_arms([fold], rng) if data.arm is None else data.arm
         for number in range(folds):
-            rows = np.flatnonzero(fold == number)
-            labels = self._labels(rows, treated[rows], np.full(len(rows), 0.5), np.ones(len(rows), int))
-            yield self._finish(labels, np.flatnonzero(fold != number), perf_counter())
+            order = np.lexsort([place, (fold - number) % folds])
+            rows, test = map(np.sort, np.split(order, [size or np.sum(fold == number)]))
+            labels = self._labels(rows, arm[rows], np.full((len(rows), 1), 0.5), np.ones(len(rows), int))
+            yield self._finish(labels, test, perf_counter())
 
     @cached_property
     def test(self) -> np.ndarray:
         order = stream(self.seed, Stream.TEST_SET).permutation(len(self.data))
-        return np.sort(order[: round(len(order) * self.data.test_share)])
+        return np.sort(order[: len(order) - room(len(order), self.data.test_share)])
 
     @cached_property
     def _pool(self) -> Pool:
-        clusters = find_clusters(self.data.audience, self.seed)
-        candidates = np.setdiff1d(np.arange(len(self.data)), self.test, assume_unique=True)
-        return Pool(
-            self.data.audience, clusters, None, candidates, NO_LABELS.rows, NO_LABELS.rows, arms=self.data.treated
-        )
+        data, nobody = self.data, np.empty(0, int)
+        candidates = np.setdiff1d(np.arange(len(data)), self.test, assume_unique=True)
+        pool = Pool(data.audience, find_clusters(data.audience, self.seed), None, candidates, nobody, nobody)
+        if data.offers == 1:
+            return replace(pool, arms=data.arm)
+        # The papers' half-and-half cap knows one offer, so here strategies are not told the logged arms.
+        return replace(pool, design=Design(tuple(Offer(str(number)) for number in range(data.offers))))
+
+    @property
+    def _no_labels(self) -> Labels:
+        nobody = np.empty(0, int)
+        return self._labels(nobody, nobody, np.empty((0, 1)), nobody)
 
     def _check(self, budget: int) -> None:
-        if budget > (room := len(self.data) - len(self.test)):
-            raise InputError(f"A budget of {budget:,} is more than the {room:,} customers outside the test set.")
+        if budget > (left := len(self.data) - len(self.test)):
+            raise InputError(f"A budget of {budget:,} is more than the {left:,} customers outside the test set.")
 
     def _extend(
-        self, pool: Pool, labels: Labels, strategy: str, size: int, number: int, audit_share: float = 0, left: int = 0
+        self,
+        pool: Pool,
+        labels: Labels,
+        strategy: str,
+        size: int,
+        number: int,
+        audit_share: float | None = 0,
+        left: int = 0,
     ) -> Labels:
         pool = replace(pool, candidates=pool.candidates[~np.isin(pool.candidates, labels.rows)], labelled=labels.rows)
-        batch = plan_round(pool, strategy, size, self.seed, number, audit_share, left)
+        options = paper_options(look_up(STRATEGIES, strategy, "strategy"), self.paper)
+        batch = plan_round(pool, strategy, size, self.seed, number, audit_share, left, options)
         return self._labels(
             np.r_[labels.rows, batch["row"]],
-            np.r_[labels.treated, batch["treated"]],
-            np.r_[labels.probability, batch["probability"]],
+            np.r_[labels.arm, batch["arm"]],
+            np.r_[labels.probability, batch["probability"]][:, None],
             np.r_[labels.round, np.full(len(batch), number)],
         )
 
-    def _labels(self, rows: np.ndarray, treated: np.ndarray, probability: np.ndarray, number: np.ndarray) -> Labels:
-        if self.data.probability is not None:
-            probability = self.data.probability[rows]
-        if self.data.round is not None:
-            number = self.data.round[rows]
-        return Labels(rows, treated, probability, self.data.outcome(rows, treated), number)
+    def _labels(self, rows: np.ndarray, arm: np.ndarray, chances: np.ndarray, number: np.ndarray) -> Labels:
+        """What a trial logged stands in place of what was drawn here."""
+        data = self.data
+        if data.arm is not None and data.chances is not None:
+            arm, chances = data.arm[rows], data.chances[rows]
+        if data.round is not None:
+            number = data.round[rows]
+        return Labels(rows, arm > 0, chances.sum(1), data.outcome(rows, arm), number, arm.astype(np.int8), chances)
 
-    def _score(self, fit: Fit) -> Scores:
-        return score(fit, len(self.data), self.seed)
+    def _fits(self, labels: Labels) -> list[Fit]:
+        fits = self.fit(self.data.audience, labels, self.seed)
+        return [fits] if isinstance(fits, Fit) else fits
+
+    def _scored(self, fits: list[Fit]) -> Pool:
+        scores = tuple(score(fit, len(self.data), self.seed) for fit in fits)
+        return replace(self._pool, scores=scores[0], offers=scores)
 
     def _finish(self, labels: Labels, test: np.ndarray, started: float) -> Run:
-        fit = self.fit(self.data.audience, labels, self.seed)
-        uplift = np.concatenate([fit.predict(rows)[1] for rows in np.array_split(test, len(test) // CHUNK + 1)])
-        return Run(labels, fit, test, uplift, perf_counter() - started)
+        fits, chunks = self._fits(labels), np.array_split(test, len(test) // CHUNK + 1)
+        uplift = [np.concatenate([fit.predict(rows)[1] for rows in chunks]) for fit in fits]
+        return Run(labels, fits, test, np.column_stack(uplift) if fits[1:] else uplift[0], perf_counter() - started)

@@ -13,27 +13,39 @@ from engine.benchmark import summary
 from engine.benchmark.catalogue import Catalogue, Prepared
 from engine.benchmark.downloads import Files
 from engine.benchmark.grid import Cell, Grid, cells
+from engine.benchmark.methods import compared
 from engine.benchmark.parallel import default_workers, run_locally
 from engine.benchmark.tasks import Result, Results, Task, compute, failure, fits, group
 from engine.errors import InputError
-from engine.models import MODELS
-from engine.store import cache
+from engine.store import cache, campaigns
 from engine.store.workspace import Workspace, as_workspace
 
-VERSION = 1  # of the protocols and measures; raise it when results change
-COLUMNS = ["labels", "up20", "up40", "qini", "pehe", "seconds", "parts", "error"]
+VERSION = 2  # of the protocols and measures; raise it when results change
+COLUMNS = ["labels", "up20", "up40", "qini", "matched", "pehe", "seconds", "parts", "error"]
 START_UP = 5  # seconds for workers to load their libraries
 # Seconds for a unit of `_work` until this machine has been timed; other models get GUESS.
-PACE, GUESS = {"bayes": 0.4, "bart": 25, "cevae": 5, "umgnet-ngcf": 5}, 1
+PACE, GUESS = (
+    {"bayes": 0.4, "bart": 25, "cevae": 5, "umgnet-ngcf": 5, "ridge": 0.1, "boosting": 3, "forest": 3, "bcf": 3},
+    1,
+)
 
 
 class Benchmark:
     def __init__(self, workspace: Workspace | str | Path, grids: Sequence[Grid]) -> None:
         self.workspace = as_workspace(workspace)
         self.catalogue = Catalogue(self.workspace)
-        self.cells = cells(grids)
+        self.grids, self.cells = grids, cells(grids)
         self.data = list(dict.fromkeys(cell.data for cell in self.cells))
         self._read()
+
+    def afresh(self) -> "Benchmark":
+        """With whatever another process has computed since."""
+        return Benchmark(self.workspace, self.grids)
+
+    @property
+    def campaigns(self) -> list[int]:
+        """Those whose results are among the data."""
+        return [owner for name in self.data if (owner := self.catalogue.owner(name)) is not None]
 
     def results(self) -> pd.DataFrame:
         """One row a cell, whose `state` is done, failed or waiting."""
@@ -78,11 +90,12 @@ class Benchmark:
             self._read()
         with progress.stage(start, start + 0.05, "Reading the data"):
             data = self._prepare()
+        self._check()
         tasks = [Task(cells, data[cells[0].data]) for cells in group(self.left) if cells[0].data in data]
         if tasks:
             with progress.stage(start + 0.05, 1), closing(_run_tasks(tasks, workers, scheduler)) as stream:
                 self._collect(stream)
-        if not self.catalogue.experiments.keys() & self.data:  # a campaign's results must go when it does
+        if not self.campaigns:  # a campaign's results must go when it does
             cache.put(self.workspace, self._board_key(), self.leaderboard())
 
     def _prepare(self) -> dict[str, Prepared]:
@@ -105,7 +118,16 @@ class Benchmark:
             self._keep(results)
             done += len(results)
 
+    def _check(self) -> None:
+        """Refuse a budget that a data set cannot hold. The smallest comes first, so that its advice suits them all."""
+        self._customers = {name: self.catalogue.customers(name) for name in self.data}
+        for cell in sorted(self.cells, key=lambda cell: self._customers[cell.data]):
+            source = self.catalogue.source(cell.data)
+            if reason := cell.misfit(source.label, self._customers[cell.data], source.test_share):
+                raise InputError(reason)
+
     def _read(self) -> None:
+        self._check()
         prints = {name: self.catalogue.fingerprint(name) for name in self.data}
         self._keys = {cell: cache.key(VERSION, vars(cell), prints[cell.data], _methods(cell)) for cell in self.cells}
         self._results: dict[Cell, Result | None] = {
@@ -117,10 +139,11 @@ class Benchmark:
 
     def _keep(self, results: Results) -> None:
         first = next(iter(results))
-        campaign = self.catalogue.experiments.get(first.data)
-        owner = campaign.id if campaign else None
+        owner = self.catalogue.owner(first.data)
         timed = {cell: result for cell, result in results.items() if "seconds" in result}
         with self.workspace.write():
+            if not set(self.campaigns) <= set(campaigns.names(self.workspace).values()):
+                raise InputError("A campaign in this comparison has been deleted, so it was stopped.")
             for cell, result in results.items():
                 cache.put(self.workspace, self._keys[cell], result, owner)
             if timed:
@@ -135,18 +158,18 @@ class Benchmark:
 
     def _work(self, cell: Cell) -> float:
         """A unit is one small fit."""
-        customers = self.catalogue.source(cell.data).customers
+        customers = self._customers[cell.data]
         return fits(cell, customers) * (1 + cell.labels(customers) / 2000 + customers / 100_000)
 
     def _seconds(self, cell: Cell, result: Result) -> float:
         """What the cell itself took, from the seconds of one run."""
         if cell.protocol == "folds":
-            return result["seconds"] * fits(cell, self.catalogue.source(cell.data).customers)
+            return result["seconds"] * fits(cell, self._customers[cell.data])
         return result["seconds"] / (2 if result["labels"] > cell.first_wave > 0 else 1)
 
 
-def job(workspace: Workspace, grids: list[dict[str, Any]], preset: str, workers: int | None = None) -> None:
-    """What the page hands to its worker. `preset` only tells the page what to show after a reload."""
+def job(workspace: Workspace, grids: list[dict[str, Any]], reads: list[int], workers: int | None = None) -> None:
+    """What the page hands to its worker. The queue drops the job if a campaign that it `reads` is deleted."""
     Benchmark(workspace, [Grid(**grid) for grid in grids]).run(workers, download=True)
 
 
@@ -163,5 +186,5 @@ def _state(result: Result | None) -> str:
 
 
 def _methods(cell: Cell) -> list[object]:
-    methods = MODELS[cell.model], STRATEGIES[cell.strategy]
+    methods = compared()[cell.model], STRATEGIES[cell.strategy]
     return [[method.target, dict(method.options), method.version] for method in methods]

@@ -10,15 +10,17 @@ from engine.benchmark.measures import RANKING, effective_sample_size
 
 METHOD = ["model", "strategy"]
 SPLIT = ["data", "protocol", "budget"]  # with the seed, these fix the test set and the number of labels
-MEASURES = {"up20": 1, "up40": 1, "qini": 1, "pehe": -1, "seconds": -1}  # 1 where more is better
+MEASURES = {"up20": 1, "up40": 1, "qini": 1, "matched": 1, "pehe": -1, "seconds": -1}  # 1 where more is better
 ESTIMATE = ["value", "low", "high"]
 POOLED = "all"
+MIN_SEEDS = 3  # for an interval: two say next to nothing about their own spread
+WIDEST = 10  # a share of random sampling's figure whose interval ends above this is given none
 
 Estimate = tuple[float, float, float]
 
 
 def interval(values: np.ndarray, parts: np.ndarray | None = None) -> Estimate:
-    """The mean over seeds and its t interval; one seed gives none.
+    """The mean over seeds and its t interval, if there are enough.
 
     Seeds on one trial share its customers and so its luck. `parts` (seeds x parts: the same measure on fixed
     parts of the customers) adds that error, which more seeds cannot lower.
@@ -30,7 +32,7 @@ def interval(values: np.ndarray, parts: np.ndarray | None = None) -> Estimate:
         known = np.isfinite(parts)
         samples.append((np.where(known, parts, 0).sum(0) / np.maximum(1, known.sum(0)))[known.any(0)])
     counts = np.array([len(sample) for sample in samples])
-    if counts.min() < 2:
+    if counts.min() < MIN_SEEDS:
         return mean, np.nan, np.nan
     variances = np.array([sample.var(ddof=1) for sample in samples]) / counts
     if variances.sum() == 0:
@@ -55,7 +57,9 @@ def leaderboard(results: pd.DataFrame) -> pd.DataFrame:
     board = pd.DataFrame(rows, columns=[*SPLIT, *METHOD, "paper", "labels", "seeds", "measure", *ESTIMATE])
     board = board.astype(dict.fromkeys(["budget", "labels", *ESTIMATE], float) | {"seeds": int})  # even if empty
     board["low"] = board["low"].mask(~board["measure"].isin(RANKING) & (board["low"] < 0), 0)
-    return _with_published(board)
+    # Shares and counts fall into one order: that of the customers they came to.
+    curves = board.groupby(["data", "protocol", *METHOD], sort=False).ngroup()
+    return _with_published(board.iloc[np.lexsort([board["labels"], curves])].reset_index(drop=True))
 
 
 def differences(results: pd.DataFrame, measure: str, reference: tuple[str, str]) -> pd.DataFrame:
@@ -110,7 +114,8 @@ def _against_random(cell: pd.DataFrame, curve: pd.DataFrame, random: pd.DataFram
     value, low, high = np.exp(interval(np.log(here["pehe"] / here["pehe_random"]).to_numpy()))
     # Only seeds with a whole curve count, or a hard seed's missing point would tilt it.
     pairs = pairs[pairs.groupby("seed")["budget"].transform("size") == pairs["budget"].nunique()]
-    return {"relative_pehe": (value, low, high), "ess": _ess(pairs, round(here["labels"].mean()), first_wave)}
+    found = {"relative_pehe": (value, low, high), "ess": _ess(pairs, round(here["labels"].mean()), first_wave)}
+    return {name: (one[0], np.nan, np.nan) if one[2] > WIDEST else one for name, one in found.items()}
 
 
 def _ess(pairs: pd.DataFrame, labels: int, first_wave: int) -> Estimate:
@@ -120,7 +125,7 @@ def _ess(pairs: pd.DataFrame, labels: int, first_wave: int) -> Estimate:
     seeds = np.unique(seed)
     value = effective_sample_size(ours, random, labels, first_wave)
     without = np.array([effective_sample_size(ours[seed != s], random[seed != s], labels, first_wave) for s in seeds])
-    if len(seeds) < 2:
+    if len(seeds) < MIN_SEEDS:
         return value, np.nan, np.nan
     half = stdtrit(len(seeds) - 1, 0.975) * np.sqrt((len(seeds) - 1) * without.var())
     return value, value - half, value + half

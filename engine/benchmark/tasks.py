@@ -5,7 +5,6 @@ import traceback
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from inspect import signature
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,9 +17,10 @@ from engine.acquisition import STRATEGIES
 from engine.benchmark.catalogue import Prepared, seeded
 from engine.benchmark.grid import Cell
 from engine.benchmark.measures import measure, measure_parts, uses_log
+from engine.benchmark.methods import compared, paper_options
 from engine.benchmark.protocols import Experiment, Run
 from engine.errors import InputError
-from engine.models import MODELS, fit_model
+from engine.models import fit_offers
 
 Result = dict[str, Any]  # the measures, or {"error": why}
 Results = dict[Cell, Result]
@@ -70,22 +70,18 @@ def failure(error: Exception) -> Result:
 
 
 def _experiment(cell: Cell, data: Prepared) -> Experiment:
-    has_preset = "paper" in signature(MODELS[cell.model].load()).parameters
-    options = {"paper": True} if cell.paper and has_preset else None
-    return Experiment(seeded(data, cell.seed), partial(fit_model, cell.model, options=options), cell.seed)
+    model = compared()[cell.model]
+    fit = partial(fit_offers, model, options=paper_options(model, cell.paper))
+    return Experiment(seeded(data, cell.seed), fit, cell.seed, cell.paper)
 
 
 def _runs(experiment: Experiment, cell: Cell) -> Iterable[Run]:
     customers = len(experiment.data)
     labels = cell.labels(customers)
-    if labels > customers * max(0.5, 1 - experiment.data.test_share) + 1:
-        raise InputError(f"A budget of {labels:,} leaves too few of the {customers:,} customers to test on.")
     if cell.protocol == "folds":
-        return islice(experiment.swapped_folds(cell.all_folds(customers)), fits(cell, customers))
+        return islice(experiment.swapped_folds(cell.all_folds(customers), labels), fits(cell, customers))
     if cell.protocol == "rounds":
         return [experiment.rounds(cell.strategy, labels, cell.rounds, cell.audit_share)]
-    if labels < cell.first_wave:
-        raise InputError(f"A budget of {labels:,} is less than the first wave of {cell.first_wave:,}.")
     return [experiment.one_shot(cell.strategy, cell.first_wave, labels - cell.first_wave)]
 
 

@@ -88,9 +88,10 @@ def forget(workspace: Workspace, campaign: int | None, key: str) -> None:
 
 
 def purge(workspace: Workspace, campaign: int) -> None:
-    """Drop a deleted campaign's jobs, whose results may quote its files. A running one stops."""
+    """Drop a deleted campaign's jobs, and those that list it in `reads`: they may quote it. A running one stops."""
     with workspace.queue.write() as db:
-        db.execute("DELETE FROM jobs WHERE campaign = ?", [campaign])
+        reads = "SELECT value FROM json_each(arguments, '$.reads')"
+        db.execute(f"DELETE FROM jobs WHERE campaign = :id OR :id IN ({reads})", {"id": campaign})
     workspace.queue.scrub()
 
 

@@ -13,7 +13,14 @@ from dashboard.wording.formats import count
 from engine.benchmark import summary
 from engine.benchmark.runner import Benchmark
 
-INTERVALS = "Brackets and whiskers are 95% intervals. On a real trial they include the trial's own luck."
+INTERVALS = (
+    "Brackets and whiskers are 95% intervals. On a real trial they include the trial's own luck. "
+    f"A figure without one needs more seeds: at least {summary.MIN_SEEDS}."
+)
+OTHER_ORDER = (
+    "UMGNet-AL here takes uncertain customers who buy widely, as its paper says. Its released code takes the "
+    "opposite, so the published figures may belong to another strategy."
+)
 
 
 def show(benchmark: Benchmark) -> None:
@@ -41,6 +48,8 @@ def show(benchmark: Benchmark) -> None:
     if curves["budget"].nunique() > 1:
         ui.chart(charts.learning_curves(curves, ranked["method"], name, percent), f"{name} by customers tested")
     ui.table(tables.leaderboard(pd.concat([ranked, here.drop(ranked.index)])).reset_index())
+    if (here["published"].notna() & (here["protocol"] == "rounds")).any():
+        st.caption(OTHER_ORDER)
 
     if measure in summary.MEASURES and len(ranked) > 1:
         _differences(ranked, cells, measure)
@@ -60,8 +69,8 @@ def _view(board: pd.DataFrame, names: dict[str, str]) -> tuple[str, float, str]:
     known = [name for name in names if name in set(board["data"]) - {summary.POOLED}]
     data = first.selectbox("Results on", known, format_func=names.__getitem__)
     rows = board[board["data"] == data]
-    budgets = sorted(set(rows["budget"]), reverse=True)
-    budget = second.selectbox("After testing", budgets, format_func=tables.budget)
+    budgets = tables.budgets(rows)
+    budget = second.selectbox("After testing", list(budgets)[::-1], format_func=budgets.__getitem__)
     rows = rows[rows["budget"] == budget]
     published = set(rows.loc[rows["published"].notna(), "measure"])
     measures = sorted((name for name in MEASURES if name in set(rows["measure"])), key=lambda m: m not in published)
@@ -91,10 +100,10 @@ def _answer(ranked: pd.DataFrame, cells: pd.DataFrame, measure: str) -> str:
 def clear_winners(rows: pd.DataFrame, measure: str) -> str:
     """The budgets at which the best method's interval is clear of the runner-up's. Methods often meet in the end."""
     sentences = []
-    for budget, here in rows.groupby("budget"):
-        two = summary.ranked(here, measure).head(2)
+    for budget, words in tables.budgets(rows).items():
+        two = summary.ranked(rows[rows["budget"] == budget], measure).head(2)
         if len(two) == 2 and two["low"].max(skipna=False) > two["high"].min(skipna=False):
-            sentences.append(f"After testing {tables.budget(budget)}, “{two['method'].iloc[0]}” is clearly ahead.")
+            sentences.append(f"After testing {words}, “{two['method'].iloc[0]}” is clearly ahead.")
     return " ".join(sentences)
 
 

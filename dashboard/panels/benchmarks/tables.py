@@ -1,17 +1,22 @@
 """Benchmark results in words."""
 
 import math
-from functools import partial
 
 import pandas as pd
 
 from dashboard.wording.formats import BLANK, count, number, percent
 from engine.acquisition import STRATEGIES
+from engine.benchmark.methods import compared
+from engine.benchmark.summary import WIDEST
 from engine.models import MODELS
 
 # Each measure's name, and what it means. The first one that a benchmark has is shown first.
 MEASURES = {
     "pehe": ("Error (PEHE)", "Mean squared error of each customer's predicted effect. Lower is better."),
+    "matched": (
+        "Lift from the best offer",
+        "The effect if everyone gets the offer forecast to suit them. Higher is better.",
+    ),
     "qini": ("Qini area × 1,000", "How much better than chance the ranking is. Higher is better."),
     "up20": ("Lift in top 20%", "The offer's effect on the best-ranked fifth (up@20). Higher is better."),
     "up40": ("Lift in top 40%", "The offer's effect on the best-ranked two fifths (up@40). Higher is better."),
@@ -20,15 +25,29 @@ MEASURES = {
     "seconds": ("Seconds", "Time to choose, learn and predict once. Lower is better."),
 }
 SHARES = ("relative_pehe", "ess")
+DIGITS, MOST_DECIMALS = 3, 6
 
 
-def method(model: str, strategy: str, protocol: str) -> str:
-    labels = [MODELS[model].label] + ([] if protocol == "folds" else [STRATEGIES[strategy].label])
-    return " · ".join(labels).replace(" (recommended)", "")
+def model(name: str) -> str:
+    return compared()[name].label.removesuffix(" (recommended)")
 
 
-def budget(value: float) -> str:
-    return f"{percent(value)} of the data" if value < 1 else count(value, "customer")
+def method(name: str, strategy: str, protocol: str) -> str:
+    chooses = protocol != "folds" and name in MODELS
+    return model(name) + f" · {STRATEGIES[strategy].label}".removesuffix(" (recommended)") * chooses
+
+
+def budget(value: float, labels: float | None = None) -> str:
+    """With `labels`, a share says how many customers it came to."""
+    if value >= 1:
+        return count(value, "customer")
+    return f"{percent(value)} of the data" if labels is None else f"{count(labels, 'customer')} ({percent(value)})"
+
+
+def budgets(board: pd.DataFrame) -> dict[float, str]:
+    """One data set's budgets in words, by the customers that they came to: shares and counts fall into one order."""
+    labels = board.groupby("budget")["labels"].mean().sort_values(kind="stable")
+    return {value: budget(value, size) for value, size in labels.items()}
 
 
 def duration(seconds: float) -> str:
@@ -37,19 +56,28 @@ def duration(seconds: float) -> str:
     return "about " + (count(seconds / 60, "minute") if seconds < 5400 else count(seconds / 3600, "hour"))
 
 
-def estimate(measure: str, value: float, low: float = math.nan, high: float = math.nan) -> str:
-    size = max(abs(value), abs(low), abs(high))
-    decimals = 1 - math.floor(math.log10(size)) if 1e-6 < size < 0.01 else None  # rare outcomes have tiny effects
-    write = percent if measure in SHARES else partial(number, decimals=decimals)
+def estimate(measure: str, value: float, low: float = math.nan, high: float = math.nan, decimals: int = 2) -> str:
+    def write(figure: float) -> str:
+        if measure not in SHARES:
+            return number(figure, decimals=decimals)
+        return f"{count(100 * figure)}%" if figure <= WIDEST else f"over {count(100 * WIDEST)}%"
+
     return write(value) + ("" if math.isnan(low) else f" ({write(low)} to {write(high)})")
 
 
 def named(rows: pd.DataFrame) -> pd.DataFrame:
-    """With a `method` column, and each row's estimate as `text` if it has one."""
+    """With a `method` column, and each row's estimate as `text` if it has one, to one precision a measure."""
     rows = rows.assign(method=list(map(method, rows["model"], rows["strategy"], rows["protocol"])))
     if "value" not in rows:
         return rows
-    return rows.assign(text=list(map(estimate, rows["measure"], rows["value"], rows["low"], rows["high"])))
+    sizes = rows["value"].abs().where(lambda size: size > 0).groupby(rows["measure"])
+    rows = rows.assign(decimals=list(map(_decimals, sizes.transform("median"))))
+    parts = (rows[name] for name in ("measure", "value", "low", "high", "decimals"))
+    return rows.assign(text=list(map(estimate, *parts)))
+
+
+def _decimals(typical: float) -> int:
+    return min(max(DIGITS - 1 - math.floor(math.log10(typical)), 0), MOST_DECIMALS) if typical > 0 else 0
 
 
 def leaderboard(board: pd.DataFrame) -> pd.DataFrame:
@@ -87,7 +115,8 @@ def failures(results: pd.DataFrame) -> pd.DataFrame:
 
 def _published(rows: pd.DataFrame) -> pd.Series:
     figures = zip(rows["measure"], rows["published"], rows["published_sd"], strict=True)
-    texts = [
-        estimate(measure, value) + ("" if math.isnan(sd) else f" ± {number(sd)}") for measure, value, sd in figures
+    texts = [  # to the papers' own two decimals
+        estimate(measure, value) + ("" if math.isnan(sd) else f" ± {number(sd, decimals=2)}")
+        for measure, value, sd in figures
     ]
     return pd.Series(texts, rows.index)

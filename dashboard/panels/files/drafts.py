@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from typing import Any
+from typing import Any, NoReturn
 
 import streamlit as st
 
@@ -24,18 +24,24 @@ def draft(campaign: Campaign, slot: str, label: str) -> dict[str, Any] | None:
             st.markdown(f":material/description: **{ui.text(file['name'])}**", width="content")
             st.button("Remove", key=f"remove {slot}", type="tertiary", on_click=discard, args=(campaign, slot))
         return file
-    # Streamlit remembers a box's file, so each upload needs a new box or a removed file would come back.
+    if upload := upload_box(slot, label):
+        take(campaign, slot, upload)
+    return None
+
+
+def upload_box(slot: str, label: str) -> Any:
+    """A file, once. Streamlit remembers a box's, so each upload needs a new box or a removed file would come back."""
     taken = st.session_state.setdefault("uploads taken", {})
     upload = st.file_uploader(label, TYPES, key=f"upload {slot} {taken.get(slot)}", label_visibility="collapsed")
     if upload is not None:
         taken[slot] = upload.file_id
-        save(
-            campaign,
-            slot,
-            {"upload": intake.stage(campaign, upload.getbuffer()), "name": upload.name, "id": upload.file_id},
-        )
-        st.rerun()
-    return None
+    return upload
+
+
+def take(campaign: Campaign, slot: str, upload: Any) -> NoReturn:
+    staged = intake.stage(campaign, upload.getbuffer())
+    save(campaign, slot, {"upload": staged, "name": upload.name, "id": upload.file_id})
+    st.rerun()
 
 
 def save(campaign: Campaign, slot: str, file: dict[str, Any] | None) -> None:

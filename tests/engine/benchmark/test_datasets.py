@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine import Campaign, InputError
+from engine import Campaign, InputError, Outcome
 from engine.benchmark import retailhero
 from engine.benchmark.catalogue import DATASETS, Catalogue, load, prepare
+from engine.benchmark.measures import measure
 from engine.benchmark.simulations import SIMULATIONS, simulate
 from engine.example import generate_shop
 
@@ -42,7 +43,7 @@ def test_effects_follow_their_formulas(name, width, formula):
 def test_trials_show_their_published_effect_and_hide_the_other_arm(public_data, name, effect):
     data = load(name)
     assert np.diff(np.nanmean(data.outcomes, 0)) == pytest.approx(effect, abs=5e-5)
-    assert np.isnan(data.outcome(np.arange(len(data)), ~data.treated)).all()
+    assert np.isnan(data.outcome(np.arange(len(data)), 1 - data.arm)).all()
     assert not {"visit", "conversion", "spend", "purchase", "segment", "ID"} & set(data.audience.features)
     assert len(data) == DATASETS[name].customers
 
@@ -63,9 +64,9 @@ def test_movielens_has_the_papers_units_arms_and_outcome(public_data):
     data = make(0)
     assert data.audience.graph.nnz == len(ratings)
     assert data.audience.features.shape == (len(average), 16)
-    np.testing.assert_array_equal(data.treated, average > average.median())
+    np.testing.assert_array_equal(data.arm, average > average.median())
     # The same draws with the arms swapped give everyone's other outcome, and so a check of the closed form.
-    swapped = make.func(data.audience, ~data.treated, 0)
+    swapped = make.func(data.audience, 1 - data.arm, 0)
     gained = np.diff(np.fmax(data.outcomes, swapped.outcomes))[:, 0]
     assert gained.mean() == pytest.approx(data.effect.mean(), abs=0.05)
     assert np.corrcoef(gained, data.effect)[0, 1] > 0.95
@@ -91,7 +92,7 @@ def test_retailhero_streamed_equals_the_whole_file_at_once(retailhero_files, mon
         bought.append(set(own[early]["product_id"]))
     found = [load(name) for name in ("retailhero", "retailhero-rhp", "retailhero-rhc")]
     np.testing.assert_allclose(np.transpose([np.nansum(data.outcomes, 1) for data in found]), expected)
-    np.testing.assert_array_equal(found[0].treated, kept["treatment_flg"])
+    np.testing.assert_array_equal(found[0].arm, kept["treatment_flg"])
     products = sorted(set().union(*bought))
     np.testing.assert_array_equal(found[0].audience.graph.toarray(), [[p in own for p in products] for own in bought])
 
@@ -134,8 +135,39 @@ def test_a_campaigns_known_results_become_a_trial(workspace):
     assert len(data) == 300  # pending outcomes are left out, never read as zero
     np.testing.assert_array_equal(data.outcome(np.arange(300), treated), past["outcome"])
     np.testing.assert_array_equal(data.audience.degree, shop.audience.degree[rows])
-    assert set(data.probability) == {0.7}
+    assert set(data.chances[:, 0]) == {0.7}
 
     campaign.record(batch[["customer_id"]].assign(outcome=rng.integers(2, size=100)))
     assert Catalogue(workspace).fingerprint("campaign:spring") != before
     assert len(set(Catalogue(workspace).prepare("campaign:spring").round)) == 2
+
+
+def test_hillstrom_comes_with_both_e_mails(public_data):
+    data, table = load("hillstrom"), pd.read_csv(public_data / "hillstrom/hillstrom.csv")
+    visits = table.groupby("segment")["visit"].mean()[["No E-Mail", "Mens E-Mail", "Womens E-Mail"]]
+    np.testing.assert_allclose(np.nanmean(data.outcomes, 0), visits)
+    for offer in 0, 1:
+        everyone_gets = np.eye(2)[np.full(len(data), offer)]
+        found = measure(data, np.arange(len(data)), everyone_gets)["matched"]
+        assert found == pytest.approx(visits.iloc[1 + offer] - visits.iloc[0])
+
+
+@pytest.mark.parametrize("holdout", ["paired", "everyone"])
+def test_a_campaign_of_several_offers_becomes_a_trial_with_each_customer_once(workspace, holdout):
+    shop, rng = generate_shop(3000), np.random.default_rng(0)
+    design = {"budget": 400, "rounds": 2, "strategy": "random", "offers": ["a", "b"], "holdout": holdout}
+    campaign = Campaign.create(workspace, "two", shop.audience, outcome=Outcome("churn", better="lower"), **design)
+    for _ in range(2):
+        sent = campaign.ledger(campaign.commit())
+        campaign.record(
+            sent[["customer_id"]].assign(outcome=1.0 * (sent["offer"] != "b") * (rng.random(len(sent)) < 0.8))
+        )
+    catalogue = Catalogue(workspace)
+    expected, data = catalogue.customers("campaign:two"), catalogue.prepare("campaign:two")
+    assert len(data) == catalogue.customers("campaign:two") == pytest.approx(expected, rel=0.1)
+    assert data.offers == 2 and np.bincount(data.arm) / len(data) == pytest.approx([1 / 3] * 3, abs=0.05)
+    np.testing.assert_allclose(data.chances.mean(0), 1 / 3, atol=0.02)
+    assert not data.audience.features.duplicated().any()
+    assert measure(data, np.arange(len(data)), np.tile([0, 1], (len(data), 1)))["matched"] == pytest.approx(
+        0.8, abs=0.1
+    )

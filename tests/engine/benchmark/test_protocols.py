@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -6,11 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine import Campaign, InputError
+from engine import Audience, Campaign, InputError
 from engine.benchmark.dataset import Dataset
-from engine.benchmark.measures import effective_sample_size, measure
+from engine.benchmark.measures import RANKING, effective_sample_size, measure
 from engine.benchmark.protocols import Experiment
 from engine.benchmark.simulations import simulate
+from engine.campaign import snapshot_of
+from engine.models import fit_offers
 from engine.models.base import Fit
 
 WORLD = simulate("linear-linear", 0, customers=600)
@@ -65,8 +68,8 @@ def test_test_outcomes_never_reach_a_prediction():
 
 def test_a_benchmark_chooses_whom_a_live_campaign_chooses(workspace):
     settings = {"budget": 80, "rounds": 2, "seed": 3, "audit_share": 0.25, "strategy": "umgnet"}
-    live = Campaign.create(workspace.path, "live", WORLD.audience, **settings).propose()
-    experiment = Experiment(replace(WORLD, test_share=0), Peer(), 3)
+    campaign = Campaign.create(workspace.path, "live", WORLD.audience, **settings)
+    live, experiment = campaign.propose(), Experiment(replace(WORLD, test_share=0), Peer(), snapshot_of(campaign).seed)
     labels = experiment.rounds("umgnet", 80, rounds=2, audit_share=0.25).labels[np.arange(40)]
     assert set(zip(labels.rows.astype(str), labels.treated, strict=True)) == set(
         live[["customer_id", "treated"]].itertuples(False)
@@ -87,6 +90,43 @@ def test_swapped_folds_train_on_everyone_once_and_test_on_the_rest(data):
     runs = list(Experiment(data, Peer(), 0).swapped_folds(20))
     assert sorted(np.concatenate([run.labels.rows for run in runs])) == list(range(600))
     assert all(len(run.labels) == 30 and sorted([*run.labels.rows, *run.test]) == list(range(600)) for run in runs)
+
+
+@given(st.integers(10, 300))
+def test_swapped_folds_of_a_given_size_have_exactly_that_many(size):
+    runs = list(Experiment(TRIAL, Peer(), 0).swapped_folds(max(2, round(600 / size)), size))
+    assert all(len(run.labels) == size and sorted([*run.labels.rows, *run.test]) == list(range(600)) for run in runs)
+    assert len({run.labels.rows.tobytes() for run in runs}) == len(runs)
+
+
+def two_offers(customers):
+    """The first offer works where x is above zero and the second, less well, below. Their chances are uneven."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=customers)
+    effect = np.column_stack([np.zeros(customers), 2 * x, -x]).clip(0)
+    chances = np.where(x[:, None] > 0, [0.15, 0.35], [0.4, 0.25])
+    arm = (rng.random(customers)[:, None] < chances[:, ::-1].cumsum(1)).sum(1)
+    outcome = x + effect[np.arange(customers), arm] + rng.normal(0, 0.3, customers)
+    return Dataset.trial(Audience.from_arrays(x[:, None]), arm, outcome, chances), effect[:, 1:]
+
+
+def test_several_offers_are_measured_by_the_effect_of_each_customers_best():
+    data, effect = two_offers(200_000)
+    guess = effect + np.random.default_rng(1).normal(0, 0.5, effect.shape)
+    rows = np.arange(len(data))
+    gained = effect[rows, guess.argmax(1)][np.argsort(-guess.max(1))]
+    curve = np.r_[0, np.cumsum(gained - gained.mean())] / len(rows)
+    expected = [gained[:40_000].mean(), gained[:80_000].mean(), 1000 * np.trapezoid(curve) / len(rows), gained.mean()]
+    assert [measure(data, rows, guess)[name] for name in RANKING] == pytest.approx(expected, rel=0.04)
+
+
+@pytest.mark.parametrize("strategy, audit_share", [("optimal", None), ("optimal", 0), ("umgnet", 0.5), ("emcm", 0)])
+def test_a_replay_of_several_offers_learns_who_should_get_which(strategy, audit_share):
+    data, effect = two_offers(1500)
+    run = Experiment(data, partial(fit_offers, "bayes"), 0).rounds(strategy, 240, 2, audit_share)
+    np.testing.assert_array_equal(run.labels.arm, data.arm[run.labels.rows])
+    np.testing.assert_array_equal(run.labels.chances, data.chances[run.labels.rows])
+    assert len(run.labels) == 240 and np.mean(run.uplift.argmax(1) == effect[run.test].argmax(1)) > 0.85
 
 
 def test_a_budget_beyond_the_pool_is_refused():

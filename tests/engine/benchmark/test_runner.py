@@ -3,10 +3,11 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from engine import InputError, progress
+from engine import Campaign, InputError, progress
 from engine.acquisition import STRATEGIES
-from engine.benchmark import summary
+from engine.benchmark import history, summary
 from engine.benchmark.grid import Grid, cells
+from engine.benchmark.methods import PEERS
 from engine.benchmark.presets import PRESETS
 from engine.benchmark.runner import Benchmark
 from engine.models import MODELS, Model, base
@@ -101,6 +102,59 @@ def test_k_fold_takes_shares_and_the_papers_settings(workspace, fitted):
     assert fitted == [(100, True)] * 20 + [(400, True)] * 5
 
 
+@pytest.mark.parametrize("protocol, largest", [("rounds", 560), ("one-shot", 560), ("folds", 374), ("folds", 300)])
+def test_the_largest_budget_that_fits_runs_with_exactly_that_many(workspace, public_data, protocol, largest):
+    results = run(workspace, replace(GRID, data=["ihdp-1"], budgets=[largest], seeds=1, protocol=protocol))
+    assert results["labels"].iloc[-1] == largest
+
+
+def test_files_smaller_than_published_are_refused_before_any_run_and_from_then_on(workspace, retailhero_files, fitted):
+    grid = replace(GRID, data=["retailhero"], budgets=[40, 5000])
+    for attempt in Benchmark(workspace, [grid]).run, lambda: Benchmark(workspace, [grid]):
+        with pytest.raises(InputError, match="largest that fits is 2[0-9][0-9]"):
+            attempt()
+    assert not fitted
+
+
+def test_peers_learn_from_random_customers_whatever_the_strategy(workspace):
+    results = run(
+        workspace, replace(GRID, models=["plain", "ridge"], strategies=["uncertainty"], budgets=[400], seeds=1)
+    )
+    assert results[["model", "strategy"]].to_numpy().tolist() == [["plain", "uncertainty"], ["ridge", "random"]]
+    assert results["pehe"].iloc[1] < 0.3
+    assert all(peer.load() for peer in PEERS.values())
+
+
+@pytest.fixture
+def own(campaign, respond):
+    campaign.configure(rounds=1)
+    campaign.record(respond(campaign.ledger(campaign.commit())))
+    return replace(GRID, data=["linear-linear", "campaign:spring"])
+
+
+def test_a_run_ends_once_its_campaign_is_deleted(campaign, own, fitted):
+    with (
+        pytest.raises(InputError, match="has been deleted"),
+        progress.listen(
+            lambda _, text: text.startswith("1 of") and Campaign.all(campaign.workspace) and campaign.delete()
+        ),
+    ):
+        run(campaign.workspace, own)
+    assert len(fitted) == 2
+
+
+def test_comparisons_are_kept_once_and_lose_a_deleted_campaign(campaign, own, shop):
+    workspace, alone = campaign.workspace, replace(own, data=own.data[1:])
+    first, second, again = (history.keep(workspace, grid) for grid in (own, alone, own))
+    assert first == again and list(history.comparisons(workspace)[second].grid.data) == ["campaign:spring"]
+    campaign.delete()
+    Campaign.create(workspace, "spring")
+    assert {id: one.grid.data for id, one in history.comparisons(workspace).items()} == {first: ["linear-linear"]}
+    assert not any("spring" in path.read_text() for path in (workspace.path / history.FOLDER).iterdir())
+    history.remove(workspace, first)
+    assert not history.comparisons(workspace)
+
+
 def test_the_estimate_learns_this_machines_pace_and_falls_to_nothing(workspace):
     larger = replace(GRID, seeds=500)
     guess = Benchmark(workspace, [larger]).estimate(1)
@@ -125,6 +179,12 @@ def test_pairs_that_cannot_run_are_skipped_with_the_reason():
         ({"models": ["no-draws"], "strategies": ["emcm"]}, "needs to know"),
         ({"budgets": [float("nan")]}, "A budget is"),
         ({"budgets": [0.9]}, "A budget is"),
+        ({"budgets": [1001]}, "The largest that fits is 1,000"),
+        ({"data": ["shop", "ihdp-1"], "budgets": [8000]}, "“IHDP 1”.*The largest that fits is 560"),
+        ({"data": ["ihdp-1"], "budgets": [400], "protocol": "folds"}, "The largest that fits is 374"),
+        ({"data": ["ihdp-1"], "budgets": [0.01]}, "is only 7. The smallest budget that fits is 10"),
+        ({"budgets": [0.01], "protocol": "one-shot"}, "The smallest budget that fits is 100"),
+        ({"data": ["campaign:gone"]}, "The campaign “gone” is not here"),
         ({"seeds": 10**12}, "more than 20,000"),
         ({"protocol": "one-shot", "first_wave": 50}, "first wave"),
     ],
@@ -138,10 +198,10 @@ def test_bad_choices_are_refused(workspace, change, message):
 def test_every_preset_runs_at_reduced_size(workspace, retailhero_files, public_data, monkeypatch, name):
     """With a quick model under each name: the models have a contract test of their own."""
     (retailhero_files.parents[1] / "movielens-25m").symlink_to(public_data / "movielens-small")
-    for folder in ("hillstrom", "ihdp"):
+    for folder in ("hillstrom", "ihdp", "starbucks"):
         (retailhero_files.parents[1] / folder).symlink_to(public_data / folder)
     for model in {cell.model for cell in cells(PRESETS[name].grids)}:
-        monkeypatch.setitem(MODELS, model, MODELS["plain"])
+        monkeypatch.setitem(PEERS if model in PEERS else MODELS, model, MODELS["plain"])
     grids = [replace(g, data=g.data[:2], budgets=g.budgets[-1:], seeds=1, folds=1) for g in PRESETS[name].grids]
     results = run(workspace, *grids)
     assert set(results["state"]) == {"done"}, results["error"].dropna().unique()

@@ -19,10 +19,10 @@ def cell(strategy="random", seed=0, budget=100, model="bayes", data="lu-lu", pro
     return Cell(data, protocol, model, strategy, budget, seed, **settings)
 
 
-def test_an_interval_over_seeds_is_students_and_one_seed_has_none():
+def test_an_interval_over_seeds_is_students_and_two_seeds_have_none():
     values = np.array([1.0, 2.5, 1.7, 4.0])
     assert summary.interval(values)[1:] == pytest.approx(stats.ttest_1samp(values, 0).confidence_interval())
-    assert np.isnan(summary.interval(values[:1])[1:]).all()
+    assert np.isnan(summary.interval(values[:2])[1:]).all()
 
 
 @pytest.mark.parametrize(
@@ -96,6 +96,14 @@ def test_pooling_counts_every_data_set_and_seed():
     results = pd.concat([curves(rng, 0.02, 2, data=name) for name in ("lu-lu", "ihdp-1", "ihdp-2")])
     row = summary.pooled(results).query("budget == 450 and measure == 'ess'").iloc[0]
     assert (row["seeds"], row["value"]) == (6, pytest.approx(300 / 450, abs=0.02))
+
+
+@pytest.mark.parametrize("seeds", [2, 3])
+def test_a_range_too_wide_to_say_anything_is_left_out(seeds):
+    board = summary.leaderboard(curves(np.random.default_rng(1), 1.5, seeds))
+    shares = board[board["measure"].isin(["relative_pehe", "ess"])]
+    assert len(shares) > 2 and not (shares["high"] > summary.WIDEST).any()
+    assert board["high"].isna().all() == (seeds == 2)
 
 
 def test_nothing_done_gives_empty_tables():

@@ -1,0 +1,44 @@
+"""The list of past comparisons. Each has its own address."""
+
+import time
+from collections.abc import Collection, Mapping
+
+import streamlit as st
+
+from dashboard.panels.benchmarks import tables
+from dashboard.widgets import ui
+from dashboard.wording.formats import count
+from engine.benchmark import history
+from engine.benchmark.catalogue import Catalogue
+from engine.benchmark.history import Comparison
+from engine.benchmark.methods import compared
+
+PARAMETER = "comparison"  # of the address
+PAGE_SIZE = 8
+
+
+def show(kept: Mapping[str, Comparison], catalogue: Catalogue, running: Collection[str]) -> None:
+    if not kept:
+        return
+    with st.expander(f"Your comparisons ({len(kept)})", key="bench past"):
+        page = st.pagination(-(-len(kept) // PAGE_SIZE)) if len(kept) > PAGE_SIZE else 1
+        for one in list(kept.values())[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                label = ui.text(_title(one, catalogue))
+                st.page_link("views/benchmarks.py", label=label, query_params={PARAMETER: one.id}, width="stretch")
+                when = time.strftime("%-d %b %Y, %H:%M UTC", time.gmtime(one.time))
+                st.caption("Running" if one.id in running else when, width="content")
+                remove = {"on_click": history.remove, "args": (ui.workspace(), one.id), "disabled": one.id in running}
+                st.button("Remove", key=f"remove {one.id}", type="tertiary", **remove)  # type: ignore[arg-type]
+
+
+def _title(one: Comparison, catalogue: Catalogue) -> str:
+    grid = one.grid
+    data = [catalogue.sources[name].label for name in grid.data if name in catalogue.sources]
+    models = [tables.model(name) for name in grid.models if name in compared()]
+    sizes = ", ".join(tables.budget(size).removesuffix(" customers") for size in grid.budgets)
+    return f"{_few(data)}: {_few(models)} · {sizes} · {count(grid.seeds, 'seed')}"
+
+
+def _few(names: list[str]) -> str:
+    return " and ".join(names) if len(names) < 3 else f"{names[0]} and {len(names) - 1} more"
