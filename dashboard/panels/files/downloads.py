@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from dashboard.panels.files.tables import table_button
 from dashboard.widgets import ui
 from dashboard.widgets.controls import Widget, bound
 from dashboard.wording.formats import count
@@ -35,19 +36,20 @@ def list_button(
     """The list is made on the click, so that the latest opt-outs apply. `extras` are columns that `make` adds."""
     choice = _choice(campaign, extras)[0]
 
-    def content() -> bytes:
-        frame = name_customers(campaign.audience, make(campaign), choice["column"], choice["header"], choice["extra"])
-        return write_list(frame, choice["format"])
+    def listed() -> pd.DataFrame:
+        return name_customers(campaign.audience, make(campaign), choice["column"], choice["header"], choice["extra"])
 
     st.download_button(
         label,
-        content,
+        lambda: write_list(listed(), choice["format"]),
         ui.file_name(campaign, name, choice["format"]),
         key=f"download {campaign.id} {name} {label}",
         on_click="ignore",
         type="primary" if primary else "secondary",
         icon=":material/download:",
     )
+    table = ui.file_name(campaign, name, "").rstrip(".").replace("-", "_")
+    table_button(table, listed, f"table {campaign.id} {name} {label}")
 
 
 def file_options(campaign: Campaign, key: str, extras: Mapping[str, str] = {}) -> None:

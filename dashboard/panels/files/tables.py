@@ -34,11 +34,11 @@ def pick_table(key: str) -> str | None:
         return str(Address(connection, table)) if chosen and table else None
 
 
-def table_button(label: str, name: str, make: Callable[[], pd.DataFrame], key: str) -> None:
+def table_button(name: str, make: Callable[[], pd.DataFrame], key: str) -> None:
     """Write the list that `make` gives to a table, by default the one called `name`."""
     if not connections():
         return
-    with st.popover("To a table", icon=ICON, type="tertiary", key=key, help=f"{label}, to a database"):
+    with st.popover("To a table", icon=ICON, type="tertiary", key=key):
         connection = _connection(key)
         hint = "A new table, or one that Liftplan wrote before, whose rows are then replaced."
         table = st.text_input("Table", name, key=f"{key} table", help=hint, width=320).strip()
