@@ -1,4 +1,4 @@
-"""Methods side by side. Rows come from the leaderboard, with a `method` name and the estimate as `text`."""
+"""Methods side by side. Rows come from the leaderboard, with a `method` name, `text` and its `decimals`."""
 
 from collections.abc import Sequence
 
@@ -28,7 +28,7 @@ def leaderboard(rows: pd.DataFrame, measure: str, percent: bool) -> go.Figure:
         chart.add_scatter(x=rows["published"], y=methods, mode="markers", marker=marker, name="Published")
     if percent:
         chart.add_vline(1, line={"color": NEUTRAL, "dash": "dot"})
-    chart.update_xaxes(tickformat=".0%" if percent else "", showgrid=True)
+    chart.update_xaxes(tickformat=_ticks(rows, percent), showgrid=True)
     return chart.update_yaxes(type="category", range=[len(rows) - 0.5, -0.5])
 
 
@@ -49,8 +49,12 @@ def learning_curves(rows: pd.DataFrame, best_first: Sequence[str], measure: str,
             hoverinfo="text+name",
         )
     chart.update_layout(showlegend=True).update_xaxes(tickformat=",.0f")
-    return chart.update_yaxes(tickformat=".0%" if percent else "")
+    return chart.update_yaxes(tickformat=_ticks(rows, percent))
 
 
 def _whiskers(rows: pd.DataFrame) -> dict[str, object]:
     return {"array": rows["high"] - rows["value"], "arrayminus": rows["value"] - rows["low"], "thickness": 1.2}
+
+
+def _ticks(rows: pd.DataFrame, percent: bool) -> str:
+    return ".0%" if percent else f",.{rows['decimals'].max()}f"

@@ -8,10 +8,10 @@ from engine.models.registry import Method
 _HOME = "engine.benchmark.money.peers"
 # Each stands for an A/B test with machine learning, so it learns from random customers whatever the strategy.
 PEERS = {
-    "ridge": Model(f"{_HOME}:ridge", "Peer: ridge"),
-    "boosting": Model(f"{_HOME}:boosting", "Peer: tuned boosting"),
-    "forest": Model(f"{_HOME}:causal_forest", "Peer: tuned causal forest"),
-    "bcf": Model(f"{_HOME}:bayesian_forest", "Peer: Bayesian causal forest"),
+    "ridge": Model(f"{_HOME}:ridge", "Ridge (peer)"),
+    "boosting": Model(f"{_HOME}:boosting", "Tuned boosting (peer)"),
+    "forest": Model(f"{_HOME}:causal_forest", "Tuned causal forest (peer)"),
+    "bcf": Model(f"{_HOME}:bayesian_forest", "Bayesian causal forest (peer)"),
 }
 
 

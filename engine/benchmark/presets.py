@@ -1,8 +1,7 @@
 """Ready-made benchmarks: a quick look, and each table of the two papers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from engine.benchmark.grid import Grid
 from engine.benchmark.methods import PEERS
@@ -28,9 +27,9 @@ def _folds(data: Sequence[str], models: Sequence[str], paper: bool = True) -> Gr
     return Grid(data, models, budgets=SHARES, protocol="folds", paper=paper)
 
 
-def _against(data: Sequence[str], budgets: Sequence[int], peers: Iterable[str] = PEERS, **settings: Any) -> Grid:
-    """The default as a live campaign runs it, and with random customers."""
-    return Grid(data, ["bayes", *peers], ["optimal", "random"], budgets, audit_share=None, **settings)
+def _against_peers(data: Sequence[str], budgets: Sequence[int]) -> Grid:
+    """The default as a live campaign runs it."""
+    return Grid(data, ["bayes", *PEERS], ["optimal"], budgets, audit_share=None)
 
 
 def _active(data: Sequence[str], strategies: Sequence[str] = ("umgnet",)) -> Grid:
@@ -45,13 +44,16 @@ def _emcm(data: Sequence[str]) -> Grid:
 PRESETS = {
     QUICK: Preset(
         "Quick look",
-        "The default against a ridge regression, on two small simulations where the truth is known.",
-        [_against(["linear-square", "lu-lu"], (100, 200, 400), ["ridge"], seeds=4, rounds=2)],
+        "Does choosing whom to test beat testing at random? Two small simulations, where the truth is known.",
+        [Grid(["linear-square", "lu-lu"], ["bayes"], ["optimal", "random"], (100, 200, 400), seeds=4, rounds=2)],
     ),
     "peers": Preset(
         "The default against the strongest peers",
         "Ridge, tuned boosting and two causal forests, on a shop with known effects, IHDP and two real trials.",
-        [_against(["shop", "hillstrom", "starbucks"], (1000, 4000)), _against(["ihdp-1", "ihdp-2"], (200, 400))],
+        [
+            _against_peers(["shop", "hillstrom", "starbucks"], (1000, 4000)),
+            _against_peers(["ihdp-1", "ihdp-2"], (200, 400)),
+        ],
     ),
     "hillstrom": Preset(
         "Every model on a real e-mail trial",

@@ -41,7 +41,9 @@ def test_a_trial_is_uploaded_and_deleting_it_stops_its_benchmark(page, server, t
     trial.assign(bought=rng.integers(2, size=900)).to_csv(tmp_path / "May test.csv", index=False)
     visit(page, "Benchmarks")
     click(page, "Use my own trial")
-    page.get_by_text("Upload a trial of your own").click()
+    page.locator("input[type=file]").set_input_files(tmp_path / "May test.csv")
+    page.get_by_role("button", name="Use this trial").wait_for()
+    click(page, "Remove")
     page.locator("input[type=file]").set_input_files(tmp_path / "May test.csv")
     page.get_by_role("button", name="Use this trial").wait_for()
     page.reload()
@@ -49,7 +51,7 @@ def test_a_trial_is_uploaded_and_deleting_it_stops_its_benchmark(page, server, t
     page.get_by_text("Your campaign: May test").wait_for()
     page.get_by_role("button", name="Run", exact=True).dblclick()
     page.get_by_role("button", name="Cancel").wait_for()
-    assert len(jobs.active(workspace)) == len(history.comparisons(workspace)) == 1
+    assert len(jobs.active(workspace)) == len(history.comparisons(workspace)) == len(Campaign.all(workspace)) == 1
 
     Campaign.open(workspace, "May test").delete()
     assert not jobs.active(workspace)

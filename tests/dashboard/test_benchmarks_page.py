@@ -6,7 +6,9 @@ import pytest
 from dashboard.cli import main
 from dashboard.panels.benchmarks import tables
 from dashboard.panels.benchmarks.comparison import clear_winners
-from engine.benchmark.grid import Grid
+from engine import Campaign
+from engine.benchmark import summary
+from engine.benchmark.grid import Cell, Grid
 from engine.benchmark.presets import PRESETS, QUICK
 from engine.models import MODELS
 
@@ -64,6 +66,29 @@ def test_a_comparison_of_ones_own_shows_new_models_and_failures_and_survives_a_r
     assert "at least one" in app.error[0].value
     press(app, "Remove")
     assert "no longer here" in app.info[0].value
+
+
+def test_the_default_is_set_against_the_best_of_the_peers():
+    errors = {("bayes", "random"): 1, ("bayes", "optimal"): 2, ("forest", "random"): 4, ("ridge", "random"): 8}
+    cells = pd.DataFrame(
+        vars(Cell("lu-lu", "rounds", *method, 100, seed)) | {"labels": 100, "pehe": error * (1 + seed / 100)}
+        for method, error in errors.items()
+        for seed in range(3)
+    )
+    cells = cells.reindex(columns=[*cells.columns.union(list(summary.MEASURES)), "parts"]).assign(state="done")
+    ranked = tables.named(summary.ranked(summary.leaderboard(cells), "pehe"))
+    assert tables.against_peers(ranked, cells) == (
+        "The best peer is “Tuned causal forest (peer)”. "
+        "“Bayesian · Most informative” has 0.50 times its figure, which is clearly better."
+    )
+    assert not tables.against_peers(ranked[:2], cells)
+
+
+def test_an_address_alone_deletes_no_campaign(show, tmp_path):
+    empty = Campaign.create(tmp_path / "workspace", "planned")
+    app = show("benchmarks")
+    app.query_params.update(comparison="own", trial=str(empty.id))
+    assert not app.run().exception and list(Campaign.all(tmp_path / "workspace")) == ["planned"]
 
 
 def test_shares_and_counts_fall_into_one_order_and_a_column_has_one_precision():

@@ -39,6 +39,8 @@ def show(benchmark: Benchmark) -> None:
     ranked = tables.named(summary.ranked(here, measure))
     cells = results[(results["data"] == data) & (results["budget"] == budget)]
     st.subheader(ui.text(_answer(ranked, cells, measure)))
+    if lead := tables.against_peers(ranked, cells):
+        st.markdown(ui.text(lead))
     curves = tables.named(board[(board["data"] == data) & (board["measure"] == measure)])
     if elsewhere := clear_winners(curves[curves["budget"] != budget], measure):
         st.markdown(ui.text(elsewhere))

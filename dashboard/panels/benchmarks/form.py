@@ -36,13 +36,14 @@ class Form:
 
     def pick(self, label: str, methods: Mapping[str, Method], chosen: Sequence[str], **more: Any) -> list[str]:
         default = [name for name in chosen if name in methods]
-        return st.multiselect(label, methods, default, lambda name: methods[name].label, **self.kept(label), **more)
+        more |= self.kept(label)
+        return st.multiselect(label, methods, default, lambda name: methods[name].label, wrap=True, **more)
 
 
 def choose_grid(catalogue: Catalogue, opened: Comparison | None) -> Grid:
     form = Form(opened.grid, opened.id) if opened else Form(FIRST, "")
     start = form.start
-    if loaded := trial.upload():
+    if loaded := trial.upload(expanded=not opened):
         _choose_trial(form, Catalogue(ui.workspace()), loaded)
     with st.container(border=True):
         left, right = st.columns(2)
@@ -51,7 +52,9 @@ def choose_grid(catalogue: Catalogue, opened: Comparison | None) -> Grid:
             data = form.pick("Data", catalogue.sources, start.data, help=own)
             peers = "A peer learns from random customers, as after an A/B test."
             models = form.pick("Models", compared(), start.models, help=peers)
-            budgets = st.multiselect("Budgets", BUDGETS, start.budgets, tables.budget, **form.kept("budgets"))
+            budgets = st.multiselect(
+                "Budgets", BUDGETS, start.budgets, tables.budget, wrap=True, **form.kept("budgets")
+            )
         with right:
             place, label = list(PROTOCOLS).index(start.protocol), PROTOCOLS.__getitem__
             protocol = st.selectbox("Protocol", PROTOCOLS, place, label, help=HOW, **form.kept("protocol"))

@@ -7,9 +7,11 @@ import streamlit as st
 
 from dashboard.panels.benchmarks import tables
 from dashboard.widgets import ui
-from dashboard.wording.formats import count
+from dashboard.wording.formats import count, percent
+from engine.acquisition import STRATEGIES
 from engine.benchmark import history
 from engine.benchmark.catalogue import Catalogue
+from engine.benchmark.grid import PROTOCOLS
 from engine.benchmark.history import Comparison
 from engine.benchmark.methods import compared
 
@@ -36,8 +38,10 @@ def _title(one: Comparison, catalogue: Catalogue) -> str:
     grid = one.grid
     data = [catalogue.sources[name].label for name in grid.data if name in catalogue.sources]
     models = [tables.model(name) for name in grid.models if name in compared()]
-    sizes = ", ".join(tables.budget(size).removesuffix(" customers") for size in grid.budgets)
-    return f"{_few(data)}: {_few(models)} · {sizes} · {count(grid.seeds, 'seed')}"
+    ways = [STRATEGIES[name].label.removesuffix(" (recommended)") for name in grid.strategies if name in STRATEGIES]
+    how = PROTOCOLS["folds"] if grid.protocol == "folds" else _few(ways)
+    sizes = " / ".join(count(size) if size >= 1 else percent(size) for size in grid.budgets)
+    return " · ".join([_few(data), _few(models), how, sizes, count(grid.seeds, "seed")])
 
 
 def _few(names: list[str]) -> str:

@@ -6,8 +6,10 @@ import pandas as pd
 
 from dashboard.wording.formats import BLANK, count, number, percent
 from engine.acquisition import STRATEGIES
+from engine.benchmark import summary
 from engine.benchmark.methods import compared
 from engine.benchmark.summary import WIDEST
+from engine.design.settings import Settings
 from engine.models import MODELS
 
 # Each measure's name, and what it means. The first one that a benchmark has is shown first.
@@ -106,6 +108,22 @@ def across(board: pd.DataFrame) -> pd.DataFrame:
 def differences(pairs: pd.DataFrame) -> pd.DataFrame:
     names = {"method": "Method", "seeds": "Seeds", "text": "Difference", "verdict": "Verdict"}
     return named(pairs)[list(names)].rename(columns=names).set_index("Method")
+
+
+def against_peers(ranked: pd.DataFrame, cells: pd.DataFrame) -> str:
+    """The default beside the best of the peers, where both ran. `ranked` is one measure's named rows, best first."""
+    ours, peers = ranked[ranked["model"] == Settings().model], ranked[~ranked["model"].isin(list(MODELS))]
+    if ours.empty or peers.empty:
+        return ""
+    own = ours.sort_values("strategy", key=lambda name: name != Settings().strategy, kind="stable").iloc[0]
+    peer = peers.iloc[0]
+    pairs = named(summary.differences(cells, own["measure"], (peer["model"], peer["strategy"])))
+    verdicts = {"better": "which is clearly better", "worse": "which is clearly worse"}
+    verdict = next((verdicts.get(one) for one in pairs.loc[pairs["method"] == own["method"], "verdict"]), None)
+    # A ratio to a figure that may be zero means nothing.
+    comparable = own["value"] > 0 and peer["low"] > 0
+    figure = f"{number(own['value'] / peer['value'], decimals=2)} times its figure" if comparable else own["text"]
+    return f"The best peer is “{peer['method']}”. “{own['method']}” has {figure}, {verdict or 'which may be luck'}."
 
 
 def failures(results: pd.DataFrame) -> pd.DataFrame:

@@ -19,21 +19,25 @@ ABOUT = (
 )
 
 
-def upload() -> str | None:
-    """The name of the data set, once, when its file has been loaded."""
+def upload(expanded: bool) -> str | None:
+    """The name of the data set, once, when its file has been loaded. While one is being read, the page ends here."""
     known = Campaign.all(ui.workspace())
     reading = next((one for one in known.values() if str(one.id) == st.query_params.get(PARAMETER)), None)
     if reading:
         drafts.applied(reading, JOB, SLOT)
-    if reading and not drafts.kept(reading, SLOT):  # loaded, or removed
+    if reading and not drafts.kept(reading, SLOT):
         del st.query_params[PARAMETER]
-        if reading.status().has_audience:
+        status = reading.status()
+        if status.has_audience:
             return PREFIX + reading.name
-        reading.delete()
+        # Its file was removed on this page. An address alone must never delete a campaign.
+        if st.session_state.get("trial shown") == reading.id and not status.preferences.drafts:
+            reading.delete()
         st.rerun()
-    with st.expander("Upload a trial of your own", expanded=bool(reading), icon=":material/upload:"), ui.errors():
+    with st.expander("Upload a trial of your own", expanded or bool(reading), icon=":material/upload:"), ui.errors():
         st.caption(ABOUT)
         if reading:
+            st.session_state["trial shown"] = reading.id
             _confirm(reading)
         elif file := drafts.upload_box("trial", "Trial file"):
             stem = " ".join(PurePath(file.name).stem.split())[:40] or "Trial"
@@ -41,6 +45,8 @@ def upload() -> str | None:
             reading = Campaign.create(ui.workspace(), name)
             st.query_params[PARAMETER] = str(reading.id)
             drafts.take(reading, SLOT, file)
+    if reading:
+        st.stop()
     return None
 
 
