@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("preset", nargs="?", help="a ready-made benchmark, which the options below can resize")
+    add("preset", nargs="?", help="money, or another ready-made benchmark, which the options below can resize")
     add("--list", action="store_true", help="name the presets, data sets, models and strategies")
     add("--data", nargs="+", metavar="NAME", help="data sets; campaign:NAME is one of your own")
     add("--models", nargs="+", metavar="NAME", help="default: bayes")
@@ -46,8 +46,12 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
     if args.list:
         return _list(args.workspace)
+    if args.preset == "money":
+        from dashboard.cli import bench_money
+
+        return bench_money.run(args)
     if args.preset not in PRESETS and (args.preset or not args.data):
-        raise InputError(f"Give --data, or one of these presets: {', '.join(PRESETS)}.")
+        raise InputError(f"Give --data, or one of these presets: money, {', '.join(PRESETS)}.")
     given = {field.name: value for field in fields(Grid) if (value := getattr(args, field.name)) is not None}
     given |= {"audit_share": None} if args.live else {}
     grids = [replace(grid, **given) for grid in (PRESETS[args.preset].grids if args.preset else [Grid([], ["bayes"])])]
@@ -90,10 +94,13 @@ def _list(workspace: Path) -> dict[str, Any]:
     from engine.acquisition import STRATEGIES
     from engine.benchmark.catalogue import Catalogue
     from engine.benchmark.methods import compared
+    from engine.benchmark.money.markets import MARKETS
+    from engine.benchmark.money.methods import WAYS
     from engine.benchmark.presets import PRESETS
 
     sources = Catalogue(Workspace(workspace)).sources
     lists: dict[str, dict] = {"Presets": PRESETS, "Data": sources, "Models": compared(), "Strategies": STRATEGIES}
+    lists |= {"Markets": MARKETS, "Methods": WAYS}  # for `bench money`
     for title, entries in lists.items():
         print(title, *(f"  {name:<20} {entry.label}" for name, entry in entries.items()), sep="\n")
     return {title.lower(): list(entries) for title, entries in lists.items()}

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from dashboard.panels.benchmarks import comparison, form, past, running
+from dashboard.panels.benchmarks import comparison, form, money, past, running
 from dashboard.serving import is_demo
 from dashboard.widgets import ui
 from engine.benchmark import history
@@ -15,7 +15,8 @@ st.title("Benchmarks")
 st.write("See which methods learn most from few customers, on simulations, public trials or a trial of your own.")
 workspace = ui.workspace()
 catalogue, kept, active = Catalogue(workspace), history.comparisons(workspace), running.active()
-labels = {name: preset.label for name, preset in PRESETS.items()} | {OWN: "Choose data and methods yourself"}
+labels = {money.NAME: money.LABEL} | {name: preset.label for name, preset in PRESETS.items()}
+labels[OWN] = "Choose data and methods yourself"
 if is_demo():
     labels = {QUICK: labels[QUICK]}
 
@@ -40,6 +41,9 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         st.button("Use my own trial", icon=":material/upload:", on_click=open_benchmark, args=(OWN,))
 past.show(kept, catalogue, active)
 
+if choice == money.NAME:
+    money.show()
+    st.stop()
 if choice == OWN:
     grid = form.choose_grid(catalogue, kept.get(opened))
     is_kept = opened in kept and grid == kept[opened].grid

@@ -97,9 +97,13 @@ def bayesian_forest(audience: Audience, labels: Labels, seed: int) -> Fit:
 PEERS = {"plain": plain, "ridge": ridge, "boosting": boosting, "forest": causal_forest, "bcf": bayesian_forest}
 
 
+def not_installed(library: str) -> str:
+    return f"One peer needs {library}, which is not installed. To add it, run: pip install 'liftplan[peers]'"
+
+
 def require(library: str) -> None:
     if find_spec(library) is None:
-        raise InputError(f"This peer needs {library}, which is not installed. Run: pip install 'liftplan[peers]'")
+        raise InputError(not_installed(library))
 
 
 def _columns(audience: Audience, rows: np.ndarray) -> np.ndarray:
