@@ -1,41 +1,34 @@
 """Where a batch lies in the audience."""
 
+from collections.abc import Mapping, Sequence
+from textwrap import wrap
+
 import pandas as pd
 import plotly.graph_objects as go
 
-from dashboard.charts.style import FORECAST, HOLDOUT, MEASURED, NEUTRAL, OFFER, faint, figure
+from dashboard.charts.style import HOLDOUT, MEASURED, NEUTRAL, OFFER, faint, figure, label
+
+LINE = 44  # characters of an axis title or a tooltip that fit on a phone
 
 
-def audience_map(points: pd.DataFrame) -> go.Figure:
-    chart = figure("Main way customers differ", "Second way they differ", height=380)
+def audience_map(points: pd.DataFrame, axes: Sequence[str], about: Mapping[int, str], picked: int | None) -> go.Figure:
+    """`axes` name what rises along each. `about` describes each cluster, and the `picked` one is ringed."""
+    chart = figure(*(_lines(f"{name} →") for name in axes), height=420)  # type: ignore[misc, arg-type]
     looks = {
         "audience": ("All customers", {"color": faint(NEUTRAL, 0.22), "size": 12}),
         "offer": ("Offer", {"color": faint(OFFER, 0.85), "size": 5}),
         "hold-out": ("Hold-out", {"color": faint(HOLDOUT, 0.85), "size": 5, "symbol": "diamond"}),
     }
-    for group, (name, marker) in looks.items():
-        shown = points[points["group"] == group]
-        chart.add_scatter(x=shown["x"], y=shown["y"], name=name, mode="markers", marker=marker, hoverinfo="skip")
+    layers = [(points[points["group"] == group], *look) for group, look in looks.items()]
+    ring = {"color": MEASURED, "size": 13, "symbol": "circle-open", "line": {"width": 2}}
+    words = {cluster: _lines(text) for cluster, text in about.items()}
+    for shown, name, marker in [*layers, (points[points["cluster"] == picked], "Chosen group", ring)]:
+        if len(shown):
+            hover = {"text": shown["cluster"].map(words), "hoverinfo": "text"}
+            chart.add_scatter(x=shown["x"], y=shown["y"], name=name, mode="markers", marker=marker, **hover)
     chart.update_xaxes(showticklabels=False, showgrid=False, zeroline=False)
     return chart.update_yaxes(showticklabels=False, showgrid=False, zeroline=False)
 
 
-def coverage(clusters: pd.DataFrame) -> go.Figure:
-    chart = figure("Groups of similar customers, largest first", "Share of customers", height=380)
-    shares = clusters[["audience", "batch", "so_far"]] / clusters[["audience", "batch", "so_far"]].sum()
-    names = (clusters["cluster"] + 1).astype(str)
-    chart.add_bar(x=names, y=shares["audience"], name="All customers", marker_color=faint(NEUTRAL, 0.45))
-    chart.add_scatter(x=names, y=shares["batch"], name="This batch", mode="markers", marker_color=MEASURED)
-    marker = {"symbol": "line-ew", "size": 8, "line": {"color": FORECAST, "width": 2}}
-    if not clusters["so_far"].equals(clusters["batch"]):
-        chart.add_scatter(x=names, y=shares["so_far"], name="So far", mode="markers", marker=marker)
-    chart.update_layout(hovermode="x unified").update_xaxes(type="category", showticklabels=False)
-    return chart.update_yaxes(tickformat=".1~%", rangemode="tozero")
-
-
-def arm_balance(clusters: pd.DataFrame) -> go.Figure:
-    chart = figure("Groups of similar customers, largest first", "Customers in this batch", height=380)
-    names = (clusters["cluster"] + 1).astype(str)
-    chart.add_bar(x=names, y=clusters["treated"], name="Offer", marker_color=OFFER)
-    chart.add_bar(x=names, y=clusters["batch"] - clusters["treated"], name="Hold-out", marker_color=HOLDOUT)
-    return chart.update_layout(hovermode="x unified").update_xaxes(type="category", showticklabels=False)
+def _lines(text: str) -> str:
+    return "<br>".join(map(label, wrap(text, LINE)))

@@ -2,15 +2,16 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from dashboard.cli import lists
-from dashboard.wording.formats import count
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("campaign", help="its name")
-    add("--send", type=Path, metavar="FILE", help="commit the batch and write who gets the offer (.csv or .xlsx)")
+    hint = "commit the batch and write who gets an offer (.csv or .xlsx); {offer} in the name gives a list for each"
+    add("--send", type=Path, metavar="FILE", help=hint)
     add("--holdout", type=Path, metavar="FILE", help="commit the batch and write who is held out")
     add("--sent", metavar="DATE", help="when the batch goes out, if not now; with --again, when it went")
     lists.add_list_arguments(parser)
@@ -20,33 +21,42 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     which.add_argument("--cancel", action="store_true", help="take back the last batch, which was not sent")
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    from dashboard.wording import plans
     from engine import Campaign, InputError
 
     campaign = Campaign.open(args.workspace, args.campaign)
     lists.check_files(campaign, args, args.send, args.holdout)
-    last = next((r for r in reversed(campaign.status().rounds) if r.kind == "test"), None)
+    now, overlaps = campaign.status(), []
     if args.cancel:
-        campaign.cancel(campaign.status().round(None, "test").number)
-        return print("Cancelled the last batch. Its customers and budget are back.")
+        campaign.cancel(number := now.round(None, "test").number)
+        print("Cancelled the last batch. Its customers and budget are back.")
+        return {"cancelled": number}
     if args.again:
-        number = campaign.status().round(None, "test").number
+        number, sizes = now.round(None, "test").number, now.round(None, "test").sizes
         if args.sent:
             campaign.mark_sent(number, args.sent)
-    elif last and last.pending == last.size and not args.another:
+    elif now.tests and now.tests[-1].waiting and not args.another:
         # A scheduled job that runs twice must neither spend two rounds nor send one list twice.
-        raise InputError(f"Round {last.number} has no results yet. Record them, or use --again, --another or --cancel.")
+        last = now.tests[-1].number
+        raise InputError(f"Round {last} has no results yet. Record them, or use --again, --another or --cancel.")
     else:
-        batch = campaign.propose()
-        offered = batch["treated"].sum()
-        print(f"The next batch: {count(offered)} get the offer and {count(len(batch) - offered)} are held out.")
-        if not (args.send or args.holdout):
-            return print("Nothing is committed. Add --send FILE to commit it.")
-        with campaign.workspace.write():
-            number = campaign.commit(batch)
-            if args.sent:
-                campaign.mark_sent(number, args.sent)
-        print(f"Committed round {number}.")
-    lists.write(campaign, args, args.send, campaign.send_list(number))
-    lists.write(campaign, args, args.holdout, campaign.holdout_list(number))
-    return None
+        batch, seen = campaign.propose(), campaign.inspect()
+        number, sizes, overlaps = None, seen["sizes"], seen["overlaps"]
+        print(f"The next batch: {plans.arms(now.design, sizes, now.design.holdout == 'everyone')}.")
+        if overlaps:
+            remedy = " `plan --avoid-overlap` leaves out those of a paired test." * any(o.paired for o in overlaps)
+            print(plans.overlaps(overlaps) + remedy)
+        if args.send or args.holdout:
+            with campaign.workspace.write():
+                number = campaign.as_of(now).commit(batch)
+                if args.sent:
+                    campaign.mark_sent(number, args.sent)
+        print(f"Committed round {number}." if number else "Nothing is committed. Add --send FILE to commit it.")
+    return {
+        "round": number,
+        "offers": {offer.name: int(size) for offer, size in zip(now.design.offers, sizes[1:], strict=False)},
+        "holdout": int(sizes[0]),
+        "overlaps": [overlap._asdict() for overlap in overlaps],
+        "written": lists.write_round(campaign, args, number, args.send, args.holdout) if number else {},
+    }

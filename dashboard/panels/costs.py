@@ -1,95 +1,105 @@
-"""The forms for what an offer earns and costs, and for the manager's current rule. Both are kept with the campaign."""
+"""The forms for the offers, what they cost, and what a result is worth."""
 
-from dataclasses import asdict, replace
 from functools import partial
+from typing import Any
 
-import pandas as pd
 import streamlit as st
 
+from dashboard.widgets import controls, ui
 from dashboard.widgets.controls import Save, bound
-from engine.campaign import Campaign
-from engine.data.eligibility import choices
-from engine.design.money import Money
+from dashboard.widgets.entries import Entry, entries
+from dashboard.wording.terms import Terms
+from engine.campaign import Campaign, Status
+from engine.design.checks import MAX_NAME
+from engine.design.offers import MAX_OFFERS, Offer
 
 ANYWAY = "Paid to everyone who buys with the offer, including those who would have bought anyway."
-UNITS = {"buyers": "per buyer", "orders": "per order", "revenue": "% of revenue"}
+STAYERS = "Paid to everyone who gets the offer and to whom it does not happen."
+CURRENCIES = ("EUR", "GBP", "USD")
+FIELD = 190  # pixels
 
 
-def saved_money(campaign: Campaign, noun: str) -> Money:
-    money = campaign.status().design.money()
-    # For a yes/no outcome a discount and a voucher are the same thing, so it gets one field.
-    return replace(money, discount=0.0, voucher=money.discount + money.voucher) if noun == "buyers" else money
+def offers_form(campaign: Campaign, now: Status, editable: bool = True) -> None:
+    """Unless `editable`, only the costs can change."""
+    offers = now.design.offers
+    for entry in entries(campaign, now, "offers"):
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            if editable:
+                name = entry.value.name
+                bound(st.text_input, "Name", name, entry.saver("name"), entry.key, max_chars=MAX_NAME, width=FIELD)
+            elif len(offers) > 1:
+                st.markdown(f"**{ui.text(entry.value.name)}**", width=FIELD)
+            _costs(entry, Terms(now.design))
+            if editable and len(offers) > 1 and entry.place >= now.offers_sent:
+                entry.remove_button()
+    if editable and len(offers) < MAX_OFFERS:
+        taken = {offer.name.casefold() for offer in offers}
+        name = next(f"Offer {n}" for n in range(len(offers) + 1, 2 * MAX_OFFERS) if f"offer {n}" not in taken)
+        more = [*offers, Offer(name, offers[-1].contact_cost)]
+        look: dict[str, Any] = {"type": "tertiary", "icon": ":material/add:"}
+        controls.action(campaign, now, "Add another offer", lambda it: it.configure(offers=more), **look)
 
 
-def money_form(campaign: Campaign, noun: str, with_cap: bool = True) -> None:
-    """`noun` is what the outcome counts: buyers, orders or revenue."""
-    shown = asdict(saved_money(campaign, noun)) | {"margin": campaign.status().design.margin}
-    scales = dict.fromkeys(("margin", "discount"), 100 if noun == "revenue" else 1)
-    fields = {
-        "margin": (f"Margin, {UNITS[noun]}", "What is left of a sale after its costs, before any discount."),
-        "contact_cost": ("Cost per contact", "What it costs to send one customer the offer."),
-        "discount": (f"Discount, {UNITS[noun]}", ANYWAY),
-        "voucher": ("Voucher, per buyer", f"A fixed sum however much they spend. {ANYWAY}"),
-        "cap": ("Spending cap", "The most that contacts and discounts may cost together."),
-    }
-    if noun == "buyers":
-        fields["voucher"] = fields.pop("discount")
-    if not with_cap:
-        del fields["cap"]
+def worth_form(campaign: Campaign, now: Status) -> None:
+    design, terms = now.design, Terms(now.design)
 
-    def save(name: str, value: float | None) -> None:
-        if value is None and name != "cap":
-            return
-        amount = None if value is None else value / scales.get(name, 1)
-        campaign.set_money(None, **{name: amount}, **({"discount": 0} if (name, noun) == ("voucher", "buyers") else {}))
+    def saver(name: str) -> Save:
+        return lambda value: campaign.set_money(None, **{name: value})
 
-    row = st.container(horizontal=True, vertical_alignment="bottom")
-    for name, (label, help) in fields.items():
-        amount = shown[name]
-        bound(
-            row.number_input,
-            label,
-            None if amount is None else round(float(amount * scales.get(name, 1)), 10),
-            partial(save, name),
-            min_value=0.001 if name == "margin" else 0.0,
-            value=None if name == "cap" or amount is None else "min",
-            step={"cap": 100.0, "contact_cost": 0.05}.get(name, 1.0),
-            format="%0.10g",
-            placeholder="None",
-            help=help,
-        )
-
-
-def rule_form(campaign: Campaign) -> None:
-    now = campaign.status()
-    names, rule = now.columns(), next((one for one in now.design.rule if one.column in now.columns()), None)
-
-    def start(name: str | None) -> None:
-        campaign.configure(rule=[_first_rule(name, now.column(name))] if name else [])
-
-    left, middle, right = st.columns(3)
-    bound(left.selectbox, "Column", rule and rule.column, start, options=names, index=None)
-    if rule is None:
-        return
-
-    def field(name: str) -> Save:
-        return lambda value: campaign.configure(rule=[rule._replace(**{name: value})])
-
-    if rule.operator == "in":
-        values = sorted({*(choices(now.column(rule.column)) or []), *map(str, rule.values)})
-        bound(middle.multiselect, "Is one of", list(rule.values), field("value"), rule.column, options=values)
-        return
-    dated = isinstance(rule.value, str)
-    sides = {">=": "On or after", "<=": "On or before"} if dated else {">=": "At least", "<=": "At most"}
-    bound(middle.selectbox, "Is", rule.operator, field("operator"), rule.column, options=sides, format_func=sides.get)
-    if dated:
-        day = pd.Timestamp(rule.value).date()
-        bound(right.date_input, "Date", day, field("value"), min_value="1900-01-01", max_value="2200-01-01")
+    if design.money().sign > 0:
+        label, hint = f"Margin, {ui.text(terms.per)}", "What is left of a sale after its costs, before any discount."
     else:
-        bound(right.number_input, "Value", rule.value, field("value"), format="%0.10g")
+        label, hint = f"Gain, {ui.text(terms.per)} avoided", "What you gain each time that the offer prevents it."
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        amount(label, design.margin, saver("margin"), percent=terms.kind == "money", help=hint, optional=True)
+        hint = (
+            "The most that the recommended list may cost in contacts, discounts and vouchers. It leaves the test alone."
+        )
+        amount("Spending cap", design.cap, saver("cap"), help=hint, optional=True, step=100.0)
+        options = list(dict.fromkeys([*filter(None, [design.currency]), *CURRENCIES]))
+        look = {"index": None, "accept_new_options": True, "placeholder": "Choose or type", "width": FIELD}
+        bound(st.selectbox, "Currency", design.currency, saver("currency"), options=options, **look)
 
 
-def _first_rule(name: str, column: pd.Series) -> tuple[str, str, object]:
-    if choices(column) is not None:
-        return name, "in", ()
-    return name, ">=", column.median().date() if column.dtype.kind == "M" else column.median()
+def amount(
+    label: str,
+    stored: float | None,
+    save: Save,
+    key: str = "",
+    percent: bool = False,
+    optional: bool = False,
+    **look: Any,
+) -> None:
+    """A field for money. With `percent`, a stored share is typed as a percentage."""
+    scale = 100 if percent else 1
+    look = {"step": 1.0, "format": "%0.10g", "placeholder": "None", "width": FIELD} | look
+    bound(
+        st.number_input,
+        label,
+        None if stored is None else round(float(stored * scale), 10),
+        lambda value: save(None if value is None else value / scale),
+        key,
+        min_value=0.0,
+        value=None if optional else "min",
+        **look,
+    )
+
+
+def _costs(entry: Entry, terms: Terms) -> None:
+    offer, hint = entry.value, "What it costs to send one customer the offer."
+    amount("Cost per contact", offer.contact_cost, entry.saver("contact_cost"), entry.key, help=hint, step=0.05)
+    lower = terms.design.money().sign < 0
+    if terms.binary or lower:  # a discount and a voucher are then the same thing
+        label = "Incentive, per customer kept" if lower else f"Discount, {ui.text(terms.per)}"
+        save = partial(_as_voucher, entry)
+        amount(label, offer.discount + offer.voucher, save, entry.key, help=STAYERS if lower else ANYWAY)
+    else:
+        percent, hint = terms.kind == "money", f"A fixed sum however much they spend. {ANYWAY}"
+        amount(
+            f"Discount, {ui.text(terms.per)}", offer.discount, entry.saver("discount"), entry.key, percent, help=ANYWAY
+        )
+        amount("Voucher, per buyer", offer.voucher, entry.saver("voucher"), entry.key, help=hint)
+
+
+def _as_voucher(entry: Entry, value: float) -> None:
+    entry.change(voucher=value, discount=0.0)

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import streamlit as st
-
-from dashboard.widgets import work
+from dashboard.widgets import controls, work
 from engine.campaign import Campaign
 
 KEY = "simulation"
@@ -31,7 +29,8 @@ def follow(campaign: Campaign) -> bool:
 
 
 def _button(campaign: Campaign, label: str, function: str, **look: Any) -> None:
+    def start(shown: Campaign) -> None:
+        work.start(shown, KEY, "Simulating", f"engine.example.play:{function}")
+
     if is_example(campaign):
-        st.button(
-            label, on_click=work.start, args=(campaign, KEY, "Simulating", f"engine.example.play:{function}"), **look
-        )
+        controls.action(campaign, campaign.status(), label, start, **look)

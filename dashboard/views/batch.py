@@ -1,27 +1,27 @@
 """Who is in a batch and why; committing it, and its lists."""
 
 from datetime import date
+from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from dashboard.charts import batch as charts
-from dashboard.panels import example
+from dashboard.panels import batch, example, weights
 from dashboard.panels.files.downloads import round_lists
 from dashboard.widgets import controls, ui, work
-from dashboard.wording.formats import count, percent
-from engine.campaign import Round
+from dashboard.wording import plans
+from dashboard.wording.terms import round_name
+from engine.campaign import Campaign, Round
+from engine.errors import InputError, NotComputed
 
 st.title("Batch")
 campaign = ui.campaign()
 if example.follow(campaign):
     ui.go("results")
 now = campaign.status()
-rounds = {r.number: r for r in now.rounds if r.kind == "test"}
-choices = [*rounds, *([now.next_number] if now.next_size and now.results < now.customers else [])]
-if not choices:
-    ui.empty("Every customer already has a result, so nobody is left to test.", "results", "See the results")
-waiting = [number for number, r in rounds.items() if r.pending == r.size]
+rounds = {r.number: r for r in now.tests}
+choices = [*rounds, *([now.next_number] if now.next_size or not rounds else [])]
+waiting = [number for number, r in rounds.items() if r.waiting]
 number = waiting[-1] if waiting else choices[-1]
 if len(choices) > 1:
     number = st.segmented_control(
@@ -29,34 +29,36 @@ if len(choices) > 1:
         choices,
         default=number,
         required=True,
-        format_func=lambda n: f"Round {n}" if n in rounds else f"Round {n} (proposed)",
+        format_func=lambda n: round_name(now, n) + " (next)" * (n not in rounds),
         label_visibility="collapsed",
         key=f"round {campaign.id} {choices} {waiting}",
     )
-
-
-def commit(seen: pd.DataFrame) -> None:
-    with ui.errors():
-        campaign.commit(seen)
+name, everyone = round_name(now, number), now.design.holdout == "everyone"
 
 
 def committed(this: Round) -> None:
     def mark_sent(day: date | None) -> None:
         campaign.mark_sent(this.number, day.isoformat() if day else None)
 
-    unsent = not this.sent and this.pending == this.size
+    def cancel(shown: Campaign) -> str:
+        shown.cancel(this.number)
+        return f"{name} was cancelled."
+
+    todo = "Send only to those on a send list." if this.pending else "Its results are in."
+    st.markdown(f"**{name} is committed:** {ui.text(plans.arms(now.design, this.sizes, everyone))}. {todo}")
+    unsent = not this.sent and this.waiting
     with st.container(border=True):
         round_lists(campaign, this.number, primary=unsent and not example.is_example(campaign))
-        with st.container(horizontal=True, vertical_alignment="bottom"), ui.errors():
+        with st.container(horizontal=True, vertical_alignment="bottom"):
             sent = date.fromisoformat(this.sent[:10]) if this.sent else None
             hint = "Orders count from this day. Left empty, they count from when the batch was committed."
-            controls.bound(st.date_input, "Sent on", sent, mark_sent, str(number), value=None, help=hint, width=180)
+            controls.bound(st.date_input, "Sent on", sent, mark_sent, str(this.id), value=None, help=hint, width=180)
             if unsent:
                 with st.popover("Cancel this batch"):
                     st.write("Cancel only if nothing has gone out. Its customers and budget come back.")
-                    if st.button("It was not sent: cancel it"):
-                        campaign.cancel(this.number)
-                        ui.confirm(f"Round {this.number} was cancelled.")
+                    controls.action(campaign, now, "It was not sent: cancel it", cancel, str(this.id))
+        if name != f"Round {this.number}":
+            st.caption(f"The ledger and the command line count roll-outs too, and call it round {this.number}.")
     if not this.pending:
         ui.next_step("results", "See the results")
     elif example.is_example(campaign):
@@ -65,61 +67,50 @@ def committed(this: Round) -> None:
         ui.next_step("results", "Upload the results", primary=not unsent)
 
 
-lead = st.container()
-if number not in rounds:  # drawn before the batch is ready, so that the sliders stay while it is chosen again
-    with st.expander("Change whom to favour"):
-        controls.weight_sliders(campaign)
-    work.computed(campaign, "Choosing the batch", "inspect")  # one job for both results below
-
-# The proposal is read first: if the campaign moves on before the overview is, committing it is refused.
-proposal = None if number in rounds else work.computed(campaign, "Choosing the batch", "propose")
-seen = work.computed(campaign, "Mapping the batch", "inspect", number if number in rounds else None)
-arms = f"**{count(seen['treated'])}** get the offer and **{count(seen['size'] - seen['treated'])}** are held out"
-if proposal is None:
-    todo = "Send the offer to the send list only." if rounds[number].pending else "Its results are in."
-    st.markdown(f"Round {number} is committed: {arms}. {todo}")
-    committed(rounds[number])
-else:
-    which = f"Round {number} of {number + now.rounds_left - 1} tests {count(seen['size'], 'customer')}"
-    lead.markdown(f"{which}: {arms}. Nothing is fixed until you commit.")
-    with lead.container(horizontal=True):
-        # Keyed by its customers, so a click on an older batch's button cannot commit this one.
-        key = f"commit {campaign.id} {pd.util.hash_pandas_object(proposal).sum()}"
-        st.button("Commit this batch", key, on_click=commit, args=(proposal,), type="primary", icon=":material/check:")
+def proposed(proposal: pd.DataFrame, seen: dict[str, Any]) -> None:
+    arms = ui.text(plans.arms(now.design, seen["sizes"], everyone))
+    st.markdown(f"**{name} of {now.design.settings.rounds}:** {arms}. Nothing is fixed until you commit.")
+    with st.container(horizontal=True):
+        # Another campaign can change who is in it, so the button is keyed by its customers too.
+        key, look = str(pd.util.hash_pandas_object(proposal).sum()), {"type": "primary", "icon": ":material/check:"}
+        controls.action(campaign, now, "Commit this batch", lambda shown: shown.commit(proposal), key, **look)
         example.finish_button(campaign)
 
-criteria = {name: part for name, part in seen["criteria"].items() if part}
-left, right = st.columns(2, gap="large")
-with left:
-    st.subheader("Where the batch lies")
-    ui.chart(charts.audience_map(seen["map"]), "The batch among all customers; similar customers lie close together")
-with right:
-    st.subheader(f"It covers {(seen['coverage']['batch'] > 0).sum()} of {count(len(seen['coverage']), 'group')}")
-    shares, arms_by_group = st.tabs(["Share of each group", "Offer and hold-out"])
-    with shares:
-        ui.chart(charts.coverage(seen["coverage"]), "Each group's share of the batch and of all customers")
-    with arms_by_group:
-        ui.chart(charts.arm_balance(seen["coverage"]), "Customers with and without the offer in each group")
 
-st.subheader("Why they were chosen")
-st.markdown(f"**{count(seen['audit'])}** are the audit sample: drawn at random, they speak for all your customers.")
-if others := seen["size"] - seen["audit"]:
-    how = "scored highest. Their score is made up of:" if criteria else "were picked by the plan's method."
-    st.markdown(f"The other **{count(others)}** {how}")
-for name, part in criteria.items():
-    label, meaning = controls.CRITERIA[name]
-    st.markdown(f"- **{label}, {percent(part / sum(criteria.values()))}.** {meaning}")
+def obstacle() -> str | None:
+    """Why no batch can be drawn, where that is known without a worker."""
+    try:
+        campaign.propose()
+    except NotComputed:
+        return None
+    except InputError as error:
+        return str(error)
+    return None
 
-customers = seen["customers"]
-st.subheader("The customers" if len(customers) == seen["size"] else f"The first {len(customers)} customers")
-table = pd.DataFrame(
-    {
-        "Customer": customers["customer_id"],
-        "Gets": customers["treated"].map({True: "Offer", False: "Hold-out"}),
-        "Chosen": customers["audit"].map({True: "For the audit sample", False: "By the plan"}),
-        "Group": customers["cluster"] + 1,
-    }
-    | {controls.CRITERIA[name][0]: customers[name] for name in criteria}
-)
-scores = {label: st.column_config.NumberColumn(format="%.2f", help=hint) for label, hint in controls.CRITERIA.values()}
-st.dataframe(table, hide_index=True, column_config=scores, placeholder="–", height=388)
+
+lead, notes = st.container(), st.container()
+if number in rounds:
+    with lead:  # the lists do not wait for the map
+        committed(rounds[number])
+    seen = work.computed(campaign, "Mapping the batch", "inspect", number)
+else:
+    if reason := obstacle():
+        ui.empty(ui.text(reason), *(("results", "Go to Results") if now.rounds else ("plan", "Change the plan")))
+    leave_out = st.empty()
+    label = "Leave out customers who await a result in another campaign's paired test"
+    if now.design.settings.avoid_overlap:  # these controls stay while the batch is chosen again
+        controls.setting(campaign, leave_out.checkbox, label, "avoid_overlap")
+    with st.expander("Change whom to favour"):
+        weights.sliders(campaign, now)
+    seen = work.computed(campaign, "Choosing the batch", "inspect")
+    with lead:
+        proposed(work.computed(campaign, "Choosing the batch", "propose"), seen)
+    if not now.design.settings.avoid_overlap and any(overlap.paired for overlap in seen["overlaps"]):
+        controls.setting(campaign, leave_out.checkbox, label, "avoid_overlap")
+if seen["overlaps"] and (number not in rounds or rounds[number].pending):
+    notes.warning(ui.text(plans.overlaps(seen["overlaps"])))
+
+several = len(now.design.offers) > 1
+batch.reasons(seen)
+batch.groups(seen, f"{now.id} {number}", several)
+batch.customers(seen, several)

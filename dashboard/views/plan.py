@@ -1,88 +1,69 @@
-"""The budget, the rounds, and how customers are chosen."""
+"""The campaign's design, in a manager's order: who, which offers, what counts, and how many."""
 
 import streamlit as st
 
-from dashboard.panels import power
-from dashboard.widgets import controls, ui, work
-from dashboard.wording.formats import count, percent
-from engine.acquisition import STRATEGIES
+from dashboard.panels import conditions, costs
+from dashboard.panels.plan import method, outcomes, power
+from dashboard.widgets import controls, ui
+from dashboard.wording import plans
 from engine.design.settings import MAX_ROUNDS
-from engine.models import MODELS
-
-APPROACHES = {
-    "Recommended": ("bayes", "optimal", "Picks the batch that teaches the most. Quick, and needs no tuning."),
-    "UMGNet-AL": (
-        "umgnet",
-        "umgnet",
-        "A neural network that reads who bought what, with batches spread over all groups.",
-    ),
-    "B-EMCMITE": ("bart", "emcm", "Decision trees that test those whom the offer might help or harm. Slow."),
-}
 
 st.title("Plan")
 campaign = ui.campaign()
-now, settings = campaign.status(), campaign.settings
+now, lead = campaign.status(), st.container()
 
-summary = (
-    f"Test **{count(settings.budget)}** of your {count(now.customers, 'customer')} "
-    f"({percent(settings.budget / now.customers)}) in **{count(settings.rounds, 'round')}**."
-)
-if now.results == now.customers:
-    st.markdown("Every customer already has a result. To test more, add customers on the Data page.")
-    ui.next_step("results", "See the results")
-elif now.next_size:
-    st.markdown(f"{summary} The next batch has {count(now.next_size, 'customer')}; about half get the offer.")
-    ui.next_step("batch", "See the next batch")
-else:
-    st.markdown(f"{summary} The plan is used up: raise both numbers to test more.")
-    ui.next_step("results", "See the results")
+reach = None
+with st.container(border=True):
+    st.subheader("1. Who")
+    with ui.errors():
+        reach = campaign.reach()
+        st.markdown(plans.who(now, reach))
+    conditions.editor(campaign, now, "who", "Add a condition" if now.design.who else "Narrow it with a condition")
+if reach is None:  # a condition names a column that has gone
+    st.stop()
 
-left, right = st.columns(2, gap="large")
-with left:
-    hint = "Everyone in the test: those who get the offer and the hold-out who do not."
-    controls.setting(
-        campaign, st.number_input, "Budget (customers to test)", "budget", min_value=2, step=100, help=hint
+with st.container(border=True):
+    st.subheader(
+        "2. The offers, and what they cost" if len(now.design.offers) > 1 else "2. The offer, and what it costs"
     )
-    hint = "Each round learns from those before it, but takes its own wait for results."
-    controls.setting(campaign, st.number_input, "Rounds", "rounds", min_value=1, max_value=MAX_ROUNDS, help=hint)
-with right:
-    controls.bound(
-        st.radio,
-        "How to choose customers",
-        next((name for name, pair in APPROACHES.items() if pair[:2] == (settings.model, settings.strategy)), None),
-        lambda name: campaign.configure(model=APPROACHES[name][0], strategy=APPROACHES[name][1]),
-        options=list(APPROACHES),
-        captions=[caption for _, _, caption in APPROACHES.values()],
-    )
+    costs.offers_form(campaign, now)
 
-power.show(campaign)
+with st.container(border=True):
+    st.subheader("3. What counts")
+    outcomes.main_outcome(campaign, now)
+    costs.worth_form(campaign, now)
+    with st.expander(
+        "Guardrails: what must not get worse" + f" ({len(now.design.guardrails)})" * bool(now.design.guardrails),
+        key="guardrails",
+    ):
+        outcomes.guardrails(campaign, now)
 
-st.subheader("Whom to favour")
-st.caption("How much each quality counts when the model chooses a batch. The defaults suit most tests.")
-controls.weight_sliders(campaign)
+outlook = campaign.outlook()
+with st.container(border=True):
+    st.subheader("4. How many")
+    left, right = st.columns(2, gap="large")
+    with left.container(horizontal=True):
+        if now.design.holdout == "everyone":
+            label, hint = "Budget (offers to send)", "Over all rounds. The hold-out comes on top, at no cost."
+        else:
+            label, hint = "Budget (customers to test)", "Over all rounds: those who get an offer, and the hold-out."
+        controls.setting(campaign, st.number_input, label, "budget", min_value=2, step=100, help=hint, width=220)
+        hint = "Each round learns from those before it, but takes its own wait for results."
+        limits: dict = {"min_value": 1, "max_value": MAX_ROUNDS, "width": 160}
+        controls.setting(campaign, st.number_input, "Rounds", "rounds", help=hint, **limits)
+    with right:
+        method.approach(campaign, now)
+    if outlook.budget:
+        power.suggestion(campaign, now, outlook)
+        power.detection(campaign, now, outlook)
+    method.holdout(campaign, now)
+
+with lead:
+    st.markdown(plans.summary(now, outlook))
+    if outlook.next_size:
+        ui.next_step("batch", "See the next batch")
+    elif now.rounds:
+        ui.next_step("results", "See the results")
 
 with st.expander("Advanced"):
-    left, right = st.columns(2, gap="large")
-    with left:
-        controls.setting(
-            campaign, st.selectbox, "Model", "model", options=MODELS, format_func=lambda m: MODELS[m].label
-        )
-        named = {"options": STRATEGIES, "format_func": lambda name: STRATEGIES[name].label}
-        controls.setting(campaign, st.selectbox, "Strategy", "strategy", **named)
-    with right:
-        hint = "The part of each round drawn at random. It is what lets the results speak for all your customers."
-        limits: dict = {"min_value": 0.0, "max_value": 1.0, "step": 0.05, "format": "percent"}
-        controls.bound(
-            st.slider,
-            "Audit share",
-            1.0 if settings.audit_share is None else settings.audit_share,
-            lambda share: campaign.configure(audit_share=share),
-            help=hint,
-            **limits,
-        )
-        controls.setting(campaign, st.number_input, "Seed", "seed", min_value=0, help="Fixes every random choice.")
-
-device = "CPU"
-if MODELS[settings.model].target.startswith("engine.models.neural"):
-    device = work.result(campaign, "device", "Looking for a GPU", "engine.work.worker:device")
-st.caption(f"The model trains on the {ui.text(device)}.")
+    method.advanced(campaign, now)

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from dashboard.charts.evaluation import profit_curve
-from dashboard.panels import costs, example, past, rollouts
+from dashboard.panels import conditions, costs, example, past, rollouts
 from dashboard.panels.files.downloads import FORECAST, file_options, list_button
 from dashboard.widgets import ui, work
 from dashboard.wording import answers, formats
@@ -50,7 +50,7 @@ best = work.computed(campaign, "Ranking the customers", "best_customers")
 decision, profit, noun = evaluation.decision, evaluation.recommended, answers.noun(evaluation)
 if now.design.needs_margin:
     st.info("Enter your margin, so that the costs can be weighed against it.")
-    costs.money_form(campaign, noun)
+    costs.worth_form(campaign, now)
     st.stop()
 
 headline, reason = answers.verdict(evaluation)
@@ -80,7 +80,8 @@ with st.container(border=True):
         )
 
 st.subheader("What it is worth")
-costs.money_form(campaign, noun)
+costs.worth_form(campaign, now)
+costs.offers_form(campaign, now, editable=False)
 chart = st.container()
 suggested = profit.share or min(0.2, profit.limit or 1)
 usual = max(1, round(100 * suggested))
@@ -99,7 +100,7 @@ if evaluation.effect.known:
     if not evaluation.representative:
         st.caption("These figures are for the tested customers only.")
     with st.expander("Compare with your current rule"):
-        costs.rule_form(campaign)
+        conditions.editor(campaign, now, "rule", "Add a condition")
 
 if not now.rolling_out:  # or the list is already out
     target_list(best, evaluation, share)

@@ -6,17 +6,15 @@ from typing import Any
 import streamlit as st
 
 from dashboard.widgets import ui
-from engine.acquisition import STRATEGIES
 from engine.campaign import Campaign, Status
 from engine.errors import InputError, StorageError
 
 Widget = Callable[..., Any]
 Save = Callable[[Any], Any]
-CRITERIA = {
-    "uncertainty": ("Teaches the most", "Customers whose response would tell the model most."),
-    "degree": ("Buys widely", "Customers who have bought many different products."),
-    "distance": ("Stands out", "Customers far from the typical one of their group."),
-}
+
+
+class Gone(InputError):
+    """What a widget showed is no longer there, so neither is the widget. This shows at the top of the page."""
 
 
 def bound(widget: Widget, label: str, stored: Any, save: Save, key: str = "", **options: Any) -> None:
@@ -27,7 +25,7 @@ def bound(widget: Widget, label: str, stored: Any, save: Save, key: str = "", **
         try:
             save(st.session_state[key])
         except (InputError, StorageError) as error:
-            st.session_state[f"{key} refusal"] = str(error)
+            st.session_state["refusal" if isinstance(error, Gone) else f"{key} refusal"] = str(error)
 
     # Setting it on every run would pull back a slider that the user has moved further meanwhile.
     if key not in st.session_state or st.session_state[key] != stored:
@@ -62,23 +60,3 @@ def action(
 
 def setting(campaign: Campaign, widget: Widget, label: str, name: str, **options: Any) -> None:
     bound(widget, label, getattr(campaign.settings, name), lambda value: campaign.configure(**{name: value}), **options)
-
-
-def weight_sliders(campaign: Campaign) -> None:
-    if not (weights := _weights(campaign)):
-        st.caption("This way of choosing customers has no weights.")
-        return
-    limits: dict[str, Any] = {"min_value": 0.0, "max_value": max(1.0, *weights.values()), "step": 0.05}
-    for column, (name, (label, meaning)) in zip(st.columns(3, gap="large"), CRITERIA.items(), strict=True):
-
-        def save(value: float, name: str = name) -> None:
-            campaign.configure(weights=(_weights(campaign) | {name: value}).values())
-
-        with column:
-            bound(st.slider, label, weights[name], save, help=f"{meaning} This is the {name} weight.", **limits)
-
-
-def _weights(campaign: Campaign) -> dict[str, float]:
-    settings = campaign.settings
-    defaults = STRATEGIES[settings.strategy].weights
-    return dict(zip(CRITERIA, map(float, settings.weights or defaults), strict=True)) if defaults else {}

@@ -23,7 +23,7 @@ RANGE = re.compile(r"(?<=[\d%]) to (?=[\d\\−])")
 
 def text(value: object) -> str:
     """Users' text for anything that renders Markdown: labels, alerts, captions, metrics, options."""
-    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", ACTIVE.sub("\u2060", " ".join(str(value).split())))
+    return re.sub(r"[!-$&-+\--/:-@\[-`{-~]", r"\\\g<0>", ACTIVE.sub("\u2060", " ".join(str(value).split())))
 
 
 def file_name(campaign: Campaign, what: str, extension: str) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from engine.acquisition.rounds import CEILING
 from engine.campaign.answers import Answers
 from engine.campaign.snapshot import Snapshot
 from engine.campaign.trials import learnt_from
@@ -24,6 +25,8 @@ Figures = tuple[float, float | None]
 @dataclass(frozen=True)
 class Outlook(Prospect):
     expected: Expectation  # the figures behind it, and where they come from
+    budget: int  # the plan's, or as much of it as there are customers for
+    next_size: int  # likewise
 
 
 def outlook(now: Snapshot) -> Outlook:
@@ -42,7 +45,9 @@ def outlook(now: Snapshot) -> Outlook:
         mean = _short(figures[0]) if figures[1] else min(0.999, _short(figures[0]))
         expected = replace(own, outcome=outcome, mean=mean, spread=figures[1] and _short(figures[1]), source=source)
     mean, spread = expected.mean or 0, None if outcome == "bought" else expected.spread or TYPICAL[outcome][1]
-    return Outlook(now.design, int(now.population.sum()), mean, spread, mean * expected.rise / 100, expected)
+    room = int((now.population & ~now.used).sum() * (CEILING if now.design.holdout == "everyone" else 1))
+    sizes = now.design.settings.budget - max(0, now.budget_left - room), min(now.next_size, room)
+    return Outlook(now.design, int(now.population.sum()), mean, spread, mean * expected.rise / 100, expected, *sizes)
 
 
 def _from_orders(now: Snapshot, outcome: str) -> Figures | None:

@@ -106,7 +106,7 @@ def _check_against_ledger(now: Snapshot, new: Design) -> None:
         raise InputError("The hold-out cannot change once a batch is committed. Cancel it, or start another campaign.")
     if new.settings.budget < spent or new.settings.rounds < len(now.tests):
         raise InputError(f"The plan cannot be less than what is done: {spent:,} tested, {len(now.tests)} rounds.")
-    sent = [offer.name for offer in old.offers[: max([0, *(len(r.sizes) - 1 for r in now.rounds)])]]
+    sent = [offer.name for offer in old.offers[: now.offers_sent]]
     names = [offer.name for offer in new.offers]
     if len(names) < len(sent) or any(name in names and names.index(name) != sent.index(name) for name in sent):
         raise InputError(f"Offers in the ledger keep their places: {', '.join(sent)}. Rename them, or add more after.")

@@ -27,6 +27,7 @@ class Status:
         self.results = sum(r.recorded for r in self.experiments)
         self.pending = sum(r.pending for r in self.rounds)
         self.rolling_out = any(r.waiting for r in self.rollouts)
+        self.offers_sent = max([0, *(len(r.sizes) - 1 for r in self.rounds)])  # the first so many are in the ledger
         self.has_audience = bool(self.state.audience)
 
     @property
@@ -38,6 +39,10 @@ class Status:
     @property
     def customers(self) -> int:
         return count_rows(self._stored.folder, self.audience_files["ids"])
+
+    @property
+    def products(self) -> int:
+        return count_rows(self._stored.folder, self.audience_files["products"])
 
     def columns(self, part: str | None = None) -> list[str]:
         """The customers' columns, features first; or only the "features", or the "details" that no model sees."""

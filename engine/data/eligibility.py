@@ -41,6 +41,16 @@ def choices(column: pd.Series) -> list[str] | None:
     return sorted(as_text(pd.Series(counts.index[counts >= RARE].to_numpy())))
 
 
+def first_condition(name: str, column: pd.Series) -> Condition:
+    """One to start from, which many customers meet: the upper half, or the commonest value."""
+    if (known := choices(column)) is None:
+        middle = column.quantile(0.5, interpolation="lower")
+        return Condition(name, ">=", middle.date().isoformat() if column.dtype.kind == "M" else float(f"{middle:.6g}"))
+    if not known:
+        return Condition(name, "not in", ("",))
+    return Condition(name, "in", (as_text(pd.Series(column.mode().to_numpy())).iloc[0],))
+
+
 def _meets(condition: Condition, column: pd.Series) -> np.ndarray:
     if column.dtype.kind not in "Mfiub":  # text is judged once for each distinct value
         codes, values = pd.factorize(column, use_na_sentinel=False)

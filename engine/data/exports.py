@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Sequence
 
 import pandas as pd
@@ -14,6 +15,7 @@ from engine.tables.origin import named
 
 FORMATS = ("csv", "xlsx")
 SHEET_ROWS = 1_048_575  # a longer list goes on in the next sheet
+LABEL = 30  # characters
 FORMULA = r"[-+=@\t\r]"
 HARMLESS = r"[-+]\d+(\.\d+)?"  # a plain number is no formula, and tools that want +4512345678 want nothing before it
 
@@ -33,6 +35,14 @@ def name_customers(
     first = pick(known, column or "customer_id")
     table = pd.concat([first.rename(header.strip() or first.name), *(pick(known, name) for name in extra)], axis=1)
     return table[first.notna()]
+
+
+def file_labels(offers: Sequence[str]) -> dict[str, str]:
+    """Each offer's part of a file's or table's name: plain words, numbered if two would be alike."""
+    labels = ["_".join(re.findall(r"[^\W_]+", name.casefold()))[:LABEL] for name in offers]
+    if not all(labels) or len(set(labels)) < len(labels):
+        labels = [f"{number}_{label}".rstrip("_") for number, label in enumerate(labels, 1)]
+    return dict(zip(offers, labels, strict=True))
 
 
 def write_list(frame: pd.DataFrame, format: str) -> bytes:

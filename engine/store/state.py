@@ -195,6 +195,7 @@ class ListFormat:
     header: str = ""
     extra: list[str] = field(default_factory=list)
     format: str = "csv"
+    split: bool = True  # with several offers: a list for each, rather than one with an offer column
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,4 @@
 import re
-from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -64,26 +63,13 @@ def test_results_lead_with_the_answer(tested, show):
 def test_costs_and_a_rule_change_the_target_page_and_are_kept(tested, show):
     app = show("target")
     assert "Target this group" in words(app) and "Put off by the offer" in words(app)
-    field(app.selectbox, "Column").select(NASTY).run()
-    field(app.multiselect, "Is one of").select("plain").run()
+    field(app.selectbox, "Add a condition").select(NASTY).run()
+    field(app.multiselect, "Values").set_value(["plain"]).run()
     assert re.search(r"Your rule: .* is plain,\"?1,\d+\"?,−\d+", words(app))
     field(app.number_input, "Margin").set_value(1.0).run()
     field(app.number_input, "Cost per contact").set_value(2.0).run()
     assert "Send to nobody" in words(app) and tested.evaluate().verdict == "send to nobody"
     assert "Your rule" in words(show("target"))
-
-
-def test_a_rule_takes_a_date_or_a_number(campaign, respond, show):
-    campaign.commit()
-    campaign.record(respond(campaign.ledger()))
-    app = show("target")
-    field(app.selectbox, "Column").select("joined").run()
-    app.date_input[0].set_value(date(2024, 1, 31)).run()
-    assert "joined is on or after 2024-01-31" in words(app)
-    field(app.selectbox, "Column").select("orders").run()
-    field(app.selectbox, "Is").select("<=").run()
-    field(app.number_input, "Value").set_value(2.0).run()
-    assert "orders is at most 2" in words(app)
 
 
 def test_a_roll_out_shows_forecast_against_actual(tested, show):

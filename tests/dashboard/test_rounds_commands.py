@@ -32,6 +32,16 @@ def test_next_commits_only_when_asked_and_only_once(liftplan, campaign):
     assert campaign.ledger().empty
 
 
+def test_several_offers_come_as_one_list_or_a_list_each(liftplan, campaign):
+    campaign.configure(offers=["10% off", "../10 off"], holdout="everyone")
+    assert "the other 1,300 are held out" in liftplan("next spring --send all.csv")
+    liftplan("next spring --again --send send_{offer}.csv")
+    sent = campaign.ledger().query("treated")
+    assert pd.read_csv("all.csv").to_numpy().tolist() == sent[["customer_id", "offer"]].to_numpy().tolist()
+    for offer, file in {"10% off": "send_1_10_off.csv", "../10 off": "send_2_10_off.csv"}.items():
+        assert pd.read_csv(file).to_dict("list") == {"customer_id": list(sent["customer_id"][sent["offer"] == offer])}
+
+
 def test_rank_and_report(liftplan, campaign, respond, tmp_path):
     assert "no results yet" in liftplan("report spring", status=1)
     batch = campaign.propose()

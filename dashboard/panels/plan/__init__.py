@@ -1,0 +1,1 @@
+"""The Plan page's questions: who, what counts, and how many."""

@@ -1,0 +1,93 @@
+"""What counts: the main outcome, and the guardrails."""
+
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+
+from dashboard.panels.costs import FIELD, amount
+from dashboard.widgets import ui
+from dashboard.widgets.controls import Save, bound
+from dashboard.widgets.entries import entries
+from engine.campaign import Campaign, Status
+from engine.design.checks import MAX_NAME
+from engine.design.outcomes import FROM_ORDERS, LONGEST_WINDOW, OPTED_OUT, Outcome
+
+SALES = {"bought": "Who buys", "orders": "Number of orders", "revenue": "Revenue"}
+KINDS = {"yes/no": "Yes or no", "count": "A count", "money": "Money"}
+BETTER = {"higher": "Higher", "lower": "Lower"}
+OTHER = ""  # the choice that asks for a name, which no outcome can have
+UNSETTLED = "As in the first results"
+
+
+def main_outcome(campaign: Campaign, now: Status) -> None:
+    outcome, naming = now.design.outcome, f"naming an outcome {now.id}"
+
+    def change(**fields: Any) -> None:
+        current = campaign.status().design.outcome or Outcome("bought", FROM_ORDERS["bought"])
+        campaign.configure(outcome=replace(current, **fields))
+
+    def measure(name: str | None) -> None:
+        st.session_state[naming] = name == OTHER
+        if name in FROM_ORDERS:
+            change(name=name, kind=FROM_ORDERS[name], better="higher")
+
+    names = SALES | ({outcome.name: outcome.name} if outcome and outcome.name not in SALES else {})
+    names[OTHER] = "Something else, such as churn"
+    chosen = OTHER if st.session_state.get(naming) else outcome and outcome.name
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        look = {"options": names, "format_func": names.get, "placeholder": UNSETTLED, "width": 260}
+        bound(st.selectbox, "Measure", chosen, measure, index=0 if outcome else None, **look)
+        limits = {"min_value": 1, "max_value": LONGEST_WINDOW, "width": FIELD}
+        bound(st.number_input, "Within days of the send", now.design.window, lambda days: change(window=days), **limits)
+        if outcome and chosen not in (*SALES, OTHER):
+            _kind_and_direction(outcome, lambda fields: change(**fields), "main")
+    if chosen == OTHER:
+        with ui.errors():
+            if named := _new_outcome("Measure this", "churn", "higher", now):
+                campaign.as_of(now).configure(outcome=named)
+                st.session_state[naming] = False
+                st.rerun()
+
+
+def guardrails(campaign: Campaign, now: Status) -> None:
+    design = now.design
+    st.caption(
+        "If an offer clearly worsens one of these, that is said beside the recommendation. One with a cost is taken "
+        "off every profit. Opt-outs are always watched; any other needs a column of its name in your results."
+    )
+    if not design.outcome or design.outcome.name != OPTED_OUT:
+        opt_outs = next(rail for rail in design.watched if rail.name == OPTED_OUT)
+
+        def price(cost: float) -> None:
+            others = [rail for rail in campaign.status().design.guardrails if rail.name != OPTED_OUT]
+            campaign.configure(guardrails=[*others, *([replace(opt_outs, cost=cost)] if cost else [])])
+
+        amount("Cost of an opt-out", opt_outs.cost, price, help="What a customer who unsubscribes would have earned.")
+    for entry in (entry for entry in entries(campaign, now, "guardrails") if entry.value.name != OPTED_OUT):
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            st.markdown(f"**{ui.text(entry.value.name)}**", width=FIELD)
+            _kind_and_direction(entry.value, lambda fields, entry=entry: entry.change(**fields), entry.key)  # type: ignore[misc]
+            amount("Cost of each", entry.value.cost, entry.saver("cost"), entry.key, width=150)
+            entry.remove_button()
+    with ui.errors():
+        if named := _new_outcome("Add this guardrail", "returned", "lower", now):
+            campaign.as_of(now).configure(guardrails=[*design.guardrails, named])
+            st.rerun()
+
+
+def _kind_and_direction(outcome: Outcome, change: Save, key: str) -> None:
+    look = {"options": KINDS, "format_func": KINDS.get, "placeholder": UNSETTLED, "index": 0 if outcome.kind else None}
+    bound(st.selectbox, "It is", outcome.kind, lambda kind: change({"kind": kind}), key, width=150, **look)
+    look = {"options": BETTER, "format_func": BETTER.get}
+    bound(st.selectbox, "Better when", outcome.better, lambda way: change({"better": way}), key, width=150, **look)
+
+
+def _new_outcome(button: str, example: str, better: str, now: Status) -> Outcome | None:
+    """A form, since a half-declared outcome must never be saved over results."""
+    key = f"{button} {now.id} {len(now.design.guardrails)}"
+    with st.form(key, border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.text_input("Its name in your results", max_chars=MAX_NAME, placeholder=example, width=FIELD)
+        kind: Any = st.selectbox("It is", KINDS, format_func=KINDS.__getitem__, width=150)
+        way: Any = st.selectbox("Better when", BETTER, list(BETTER).index(better), BETTER.__getitem__, width=150)
+        return Outcome(name, kind, now.design.window, way) if st.form_submit_button(button) else None
