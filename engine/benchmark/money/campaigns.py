@@ -26,7 +26,7 @@ def run_campaign(folder: Path, name: str, market: Market, offers: int, seed: int
     budget = offers if design["holdout"] == "everyone" else offers * (count + 1) // count
     campaign = Campaign.create(folder, name, market.audience, budget=budget, **design)
     rng = stream(seed, Stream.MARKET, zlib.crc32(name.encode()))
-    for period in range(design["rounds"]):
+    for period in range(campaign.settings.rounds):
         number = campaign.commit(batch := campaign.propose())
         # The hold-out of everyone is not listed: whoever is not in the batch gets nothing.
         outcome = market.outcomes(np.arange(len(market)), _arms(market, batch), rng, period)

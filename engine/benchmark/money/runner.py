@@ -94,7 +94,7 @@ class MoneyBenchmark:
             while True:
                 done = self.runs - len(self.left)
                 # A run in this process reports too, and must not move the bar.
-                with progress.stage(*[done / max(1, self.runs)] * 2, f"{done:,} of {self.runs:,} runs done"):
+                with progress.stage(share := done / max(1, self.runs), share, f"{done:,} of {self.runs:,} runs done"):
                     if (results := next(stream, None)) is None:
                         return
                 for cell, result in results.items():
