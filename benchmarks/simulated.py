@@ -164,7 +164,7 @@ def _labels(ledger: pd.DataFrame, offers: int) -> Labels:
     return Labels(rows, arm > 0, chances.sum(1), outcome, number, arm, chances)
 
 
-def default_model(audience: Audience, labels: Labels, seed: int) -> list[Fit]:
+def default_model(audience: Audience, labels: Labels, seed: int = 0) -> list[Fit]:
     return fit_offers("bayes", audience, labels, seed)
 
 

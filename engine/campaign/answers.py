@@ -48,7 +48,7 @@ class Answers:
         def compute() -> dict[str, str]:
             return leaking_features(self.trial.audience, self.trial.labels)
 
-        return self.now.cached("leaks", 1, label_inputs(self.now), compute)
+        return self.now.cached("leaks", 2, label_inputs(self.now), compute)
 
     @cached_property
     def fair_audience(self) -> Audience:

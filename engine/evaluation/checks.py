@@ -6,39 +6,63 @@ from scipy.special import chdtrc, ndtr
 
 from engine.data.audience import Audience
 from engine.errors import InputError
-from engine.evaluation.features import levels
-from engine.evaluation.leaks import leaking_features
+from engine.evaluation.features import level_means, levels
+from engine.evaluation.leaks import evident_leaks
+from engine.evaluation.postdated import postdated_columns
 from engine.models.base import Labels
 
 REFUSAL = 1e-4  # the p-value below which a past campaign is not a trial, if the amount is material too
 MATERIAL = 0.005  # share of the arms' variance explained: chances that stray from one half by about 3.5 points
 WARNING = 1e-3
+KINDS_OF_TEST = 3  # single columns, a line and trees share the risk of a false refusal
+SUSPECT, NAMED = 0.05, 3  # the p-value below which a column is named, and how many are
+LEAST_VARIANCE = 5  # in a level, for the chi-squared approximation to hold
 ROWS = 60_000  # enough to see a material amount
 PURCHASES = "what they bought"
 
 
 def refuse_if_not_randomised(audience: Audience, labels: Labels) -> None:
     """Refuse a past campaign whose arms the features predict, beyond the probabilities given with it."""
-    leaks = leaking_features(audience, labels)
+    leaks = list(evident_leaks(audience, labels))
     labels = labels[np.random.default_rng(0).permutation(len(labels))[:ROWS]]
-    surprise, variance = _surprise(labels)
-    if not labels.usable or not variance.any():
+    if not labels.usable or (suspects := _predictors_of_arm(audience, labels, leaks)) is None:
         return
-    columns = _columns(audience, labels.rows).drop(columns=list(leaks))
-    single = _imbalance(columns, surprise, variance)
-    x = audience.x[labels.rows][:, ~np.isin(audience.encoded.sources, list(leaks))]
+    # A column recorded after the send differs between the arms only because the outcome does.
+    features = audience.features.iloc[labels.rows].drop(columns=leaks)
+    later = _given_outcome(features[postdated_columns(features, labels)], labels)
+    if later and (suspects := _predictors_of_arm(audience, labels, leaks + later)) is None:
+        return
+    clue = f" (above all {', '.join(map(repr, suspects))})" if suspects else ""
+    raise InputError(
+        f"This campaign was not randomised: who got the offer can be told from the customers' details{clue}. "
+        "Comparing its groups would measure that choice rather than the offer. If the groups were drawn at random "
+        "with differing chances, add each customer's chance as a probability column. If a column was exported "
+        "after the send, leave it out."
+    )
+
+
+def _predictors_of_arm(audience: Audience, labels: Labels, without: list[str]) -> list[str] | None:
+    """None if the arms cannot be told from the features, and otherwise those that tell most on their own."""
+    surprise, variance = _surprise(labels)
+    if not variance.any():
+        return None
+    single = _imbalance(_columns(audience, labels.rows).drop(columns=without), surprise, variance)
+    x = audience.x[labels.rows][:, ~np.isin(audience.encoded.sources, without)]
     x = np.column_stack([x, audience.embedding[labels.rows], np.log1p(audience.degree[labels.rows])])
     standard = surprise / np.sqrt(variance.clip(1e-12))
     tests = [*single[["p", "explained"]].to_numpy(), _linear(x, standard), _trees(x, standard)]
-    if any(p < REFUSAL / 3 and explained >= MATERIAL for p, explained in tests):
-        suspects = single.index[single["p"] < 0.05][:3]
-        clue = f" (above all {', '.join(map(repr, suspects))})" if len(suspects) else ""
-        raise InputError(
-            f"This campaign was not randomised: who got the offer can be told from the customers' details{clue}. "
-            "Comparing its groups would measure that choice rather than the offer. If the groups were drawn at random "
-            "with differing chances, add each customer's chance as a probability column. If a column was exported "
-            "after the send, leave it out."
-        )
+    if any(p < REFUSAL / KINDS_OF_TEST and explained >= MATERIAL for p, explained in tests):
+        return list(single.index[single["p"] < SUSPECT][:NAMED])
+    return None
+
+
+def _given_outcome(columns: pd.DataFrame, labels: Labels) -> list[str]:
+    """The columns that are balanced among customers with the same outcome."""
+    surprise, variance = _surprise(labels)
+    responded = labels.outcome != 0
+    level = levels(pd.Series(labels.outcome).where(responded))
+    found = _imbalance(columns, surprise - level_means(level, surprise, least=1), variance)
+    return [str(name) for name in columns.columns.difference(found.index[found["p"] < WARNING])]
 
 
 def design_checks(audience: Audience, labels: Labels) -> pd.DataFrame:
@@ -47,29 +71,32 @@ def design_checks(audience: Audience, labels: Labels) -> pd.DataFrame:
 
 
 def _arm_sizes(labels: Labels) -> tuple[str, str, str]:
-    chance = labels.probability
-    frame = pd.DataFrame({"got": labels.treated, "due": chance, "variance": chance * (1 - chance), "size": 1})
-    rounds = frame.groupby(labels.round).sum()
-    p = 2 * ndtr(-abs(rounds["got"] - rounds["due"]) / np.sqrt(rounds["variance"])) * len(rounds)
-    if not (p < WARNING).any():
-        got, due = labels.treated.sum(), chance.sum()
-        return "Group sizes", "ok", f"{got:,} customers with a result got the offer, and about {due:,.0f} should have."
-    live = p[(p.index > 0) & (p < WARNING)]
-    number = (live if len(live) else p).idxmin()
-    got, due, _, size = rounds.loc[number]
-    name, remedy = f"round {number}", "Results are probably missing for one group: upload them."
+    """Each arm of each round against its logged chances. With one offer, its arm says it all."""
+    chances = np.column_stack([labels.chances, 1 - labels.probability])[:, : 1 if labels.offers == 1 else None]
+    arms, lines = np.roll(np.arange(labels.offers + 1), -1), []
+    for arm, chance in zip(arms, chances.T, strict=False):
+        frame = pd.DataFrame({"got": labels.arm == arm, "due": chance, "variance": chance * (1 - chance), "size": 1})
+        lines.append(frame.groupby(labels.round).sum().assign(arm=arm))
+    rounds = pd.concat(lines).rename_axis("round").reset_index().query("variance > 0")
+    rounds["p"] = 2 * ndtr(-abs(rounds["got"] - rounds["due"]) / np.sqrt(rounds["variance"])) * len(rounds)
+    uneven = rounds[rounds["p"] < WARNING].sort_values("p").sort_values("round", key=lambda n: n <= 0, kind="stable")
+    if uneven.empty:
+        got, due = labels.treated.sum(), labels.probability.sum()
+        return "Group sizes", "ok", f"{got:,} customers with a result got an offer, and about {due:,.0f} should have."
+    number, got, due, _, size, arm, _ = uneven.iloc[0]
+    name, remedy = f"round {number:.0f}", "Results are probably missing for one group: upload them."
     if number <= 0:
         name, remedy = "a past campaign", "Check its probabilities, and that no rows were filtered out."
-    text = (
-        f"In {name}, {got:,.0f} of {size:,.0f} customers with a result got the offer, but about {due:,.0f} should have."
-    )
+    what = "got the offer" if labels.offers == 1 else f"got offer {arm:.0f}" if arm else "got no offer"
+    text = f"In {name}, {got:,.0f} of {size:,.0f} customers with a result {what}, but about {due:,.0f} should have."
     return "Group sizes", "failed" if number > 0 else "warning", f"{text} {remedy}"
 
 
 def _balance(audience: Audience, labels: Labels) -> tuple[str, str, str]:
     labels = labels[np.arange(0, len(labels), 1 + len(labels) // (2 * ROWS))]
-    found = _imbalance(_columns(audience, labels.rows), *_surprise(labels))
-    uneven = found.index[found["p"] < WARNING][:3]
+    trials = [labels.against(offer) for offer in range(labels.offers)]
+    found = pd.concat(_imbalance(_columns(audience, own.rows), *_surprise(own)) for own in trials).sort_values("p")
+    uneven = found.index[found["p"] * len(trials) < WARNING].unique()[:NAMED]
     if not len(uneven):
         return "Similar groups", "ok", "The offer and hold-out groups look alike, as a random split should."
     text = f"The offer and hold-out groups differ by more than chance in {', '.join(map(repr, uneven))}."
@@ -99,10 +126,11 @@ def _imbalance(columns: pd.DataFrame, surprise: np.ndarray, variance: np.ndarray
     lines = {}
     for name, column in columns.items():
         level = levels(column)
-        level = np.where(np.bincount(level, variance)[level] >= 5, level + 1, 0)  # small levels go together
+        small = np.bincount(level, variance)[level] < LEAST_VARIANCE
+        level = np.where(small, 0, level + 1)  # small levels go together
         excess, spread = np.bincount(level, surprise), np.bincount(level, variance)
-        if (freedom := np.count_nonzero(spread >= 5)) >= 2:
-            statistic = (excess[spread >= 5] ** 2 / spread[spread >= 5]).sum()
+        if (freedom := np.count_nonzero(large := spread >= LEAST_VARIANCE)) >= 2:
+            statistic = (excess[large] ** 2 / spread[large]).sum()
             lines[str(name)] = chdtrc(freedom, statistic) * columns.shape[1], (statistic - freedom) / len(level)
     frame = pd.DataFrame(list(lines.values()), index=list(lines), columns=["p", "explained"], dtype=float)
     return frame.sort_values(["p", "explained"], ascending=[True, False])

@@ -12,7 +12,7 @@ def is_category(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype)
 
 
-def levels(column: pd.Series) -> np.ndarray:
+def levels(column: pd.Series, bins: int = BINS) -> np.ndarray:
     """Each row's category, or its band of a number or date. Blanks are level 0."""
     if is_category(column):
         return column.cat.codes.to_numpy().astype(np.intp) + 1
@@ -20,7 +20,7 @@ def levels(column: pd.Series) -> np.ndarray:
     known = np.isfinite(numbers)
     if not known.any():
         return np.zeros(len(numbers), np.intp)
-    edges = np.unique(np.quantile(numbers[known], np.arange(1, BINS) / BINS, method="lower"))
+    edges = np.unique(np.quantile(numbers[known], np.arange(1, bins) / bins, method="lower"))
     return np.where(known, edges.searchsorted(numbers) + 1, 0)
 
 

@@ -107,3 +107,46 @@ def test_hillstroms_other_outcomes_leak_and_it_is_a_trial(public_data, outcome):
     labels = Labels(np.arange(size), treated, np.full(size, 0.5), frame[outcome].to_numpy(float), np.zeros(size, int))
     assert set(leaking_features(audience, labels)) == {"visit", "conversion", "spend"} - {outcome}
     refuse_if_not_randomised(audience, labels)
+
+
+def donors(size, rates, seed=0):
+    """A past appeal. `change` is this gift less the last one, and `total` counts both."""
+    rng = np.random.default_rng(seed)
+    last, treated = rng.lognormal(3.3, 0.8, size).round(), rng.random(size) < 2 / 3
+    loyalty = rng.normal(size=size)
+    gave = rng.random(size) < np.where(treated, rates[1], rates[0]) * 2 * expit(loyalty)
+    gift = gave * (last * rng.lognormal(0, 0.4, size)).round(2)
+    features = pd.DataFrame({"last": last, "loyalty": loyalty, "age": rng.normal(size=size)})
+    later = {"change": gift - last, "total": gift + last + rng.lognormal(0, 0.1, size)}
+    return features, later, Labels(np.arange(size), treated, np.full(size, 2 / 3), 1.0 * gave, np.zeros(size, int))
+
+
+@pytest.mark.parametrize(("size", "rates"), [(30_000, (0.018, 0.026)), (6000, (0.1, 0.25))])
+@pytest.mark.parametrize("name", ["change", "total"])
+def test_a_column_that_moves_the_estimate_is_left_out_and_no_cause_for_refusal(size, rates, name):
+    features, later, labels = donors(size, rates)
+    audience = Audience.from_arrays(features.assign(**{name: later[name]}))
+    leaks = leaking_features(audience, labels)
+    assert name in leaks and "moves the measured lift" in leaks[name] and not {"loyalty", "age"} & set(leaks)
+    refuse_if_not_randomised(audience, labels)
+
+
+def test_columns_known_beforehand_stay_however_strong_they_and_the_effect_are(trial):
+    for seed in range(5):
+        assert not leaking_features(*trial(lambda x: 3 + x[:, 0], size=1000, chance=0.8, noise=0.3, seed=seed))
+    features, _, labels = donors(6000, (0.1, 0.25))
+    assert not leaking_features(Audience.from_arrays(features), labels)
+
+
+def test_a_column_that_chose_the_arms_is_not_mistaken_for_a_leak(trial):
+    audience, labels = trial(lambda x: 0, size=3000, chance=lambda x: expit(x[:, 2]), noise=0.5)
+    with pytest.raises(InputError, match="not randomised.*'x3'"):
+        refuse_if_not_randomised(audience, replace(labels, probability=np.full(3000, 0.5), chances=np.empty(())))
+
+
+def test_results_missing_for_one_of_several_offers_fail_the_check():
+    arm = np.r_[np.arange(3000) % 3, np.arange(400) % 2 * 2].astype(np.int8)
+    rows = np.arange(len(arm))
+    labels = Labels(rows, arm > 0, np.full(3400, 2 / 3), rows % 7, rows * 0 + 1, arm, np.full((3400, 2), 1 / 3))
+    check = design_checks(Audience.from_arrays(np.zeros((3400, 1))), labels).iloc[0]
+    assert check["status"] == "failed" and "1,000 of 3,400 customers with a result got offer 1" in check["text"]
