@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from dashboard.cli import opt_outs
 from dashboard.cli.mapping import add_file_options, describe_file, naming_options, print_findings
 from engine.errors import InputError
 
@@ -17,7 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     one("--undo", action="store_true", help="take back the latest results or orders")
     one("--undo-opt-outs", action="store_true", help="take back the latest do-not-contact list")
     add = parser.add_argument
-    add("--preview", action="store_true", help="say what results or orders would change, and change nothing")
+    add("--preview", action="store_true", help="say what the file would change, and change nothing")
+    add("--everyone", action=argparse.BooleanOptionalAction, help="whether opt-outs marked as subscribed count too")
     add("--round", type=int, metavar="N", help="the round that the results, or --sent, are for")
     add("--absent-is-zero", action="store_true", help="the results list every buyer of the round")
     add("--sent", metavar="DATE", help="when the round, by default the latest, went out")
@@ -26,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_file_options(parser)
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> dict[str, Any] | None:
     from engine import Campaign, intake
 
     campaign = Campaign.open(args.workspace, args.campaign)
@@ -35,12 +37,11 @@ def run(args: argparse.Namespace) -> None:
         intake.undo(campaign)
         return print("The latest upload is undone.")
     if args.undo_opt_outs:
-        campaign.undo_exclusion()
-        return print("The latest do-not-contact list is taken back.")
+        return opt_outs.undo(campaign)
     file = describe_file(args, args.results or args.orders or args.opt_outs)
     with naming_options():
         if args.opt_outs:
-            return _print_opt_outs(intake.exclude(campaign, file))
+            return opt_outs.run(campaign, file, args.preview, args.everyone)
         if args.results:
             options = {"round": args.round, "absent_is_zero": args.absent_is_zero}
             return _print_changes(intake.record(campaign, file, preview=args.preview, **options), args.preview)
@@ -51,20 +52,14 @@ def run(args: argparse.Namespace) -> None:
 
 def _check_options(args: argparse.Namespace) -> None:
     """An option that would be passed over is refused, since the user expects something of it."""
-    if args.preview and not (args.results or args.orders):
-        raise InputError("--preview is for --results and --orders.")
+    if args.preview and not (args.results or args.orders or args.opt_outs):
+        raise InputError("--preview is for --results, --orders and --opt-outs.")
     if not args.orders and any((args.sent, args.first, args.last, args.outcome, args.window)):
         raise InputError("--sent, --from, --to, --outcome and --window are for --orders.")
     if args.absent_is_zero and not args.results:
         raise InputError("--absent-is-zero is for --results. For orders, state the export's days with --from and --to.")
     if args.round is not None and not (args.results or args.sent):
         raise InputError("--round is for --results and --sent. Orders are used for every round that they cover.")
-
-
-def _print_opt_outs(report: dict[str, Any]) -> None:
-    gone = report["opted_out"]
-    print(f"{report['listed']:,} on the list, of whom {report['matched']:,} are customers here.")
-    print(f"Opted out after assignment: {gone['offer']:,} with the offer, {gone['holdout']:,} held out.")
 
 
 def _print_changes(report: dict[str, Any], preview: bool) -> None:

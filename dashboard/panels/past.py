@@ -1,27 +1,32 @@
 """A past campaign once it is loaded: what it holds, whether it speaks for everyone, and removing it."""
 
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
 from dashboard.widgets import controls, ui
-from dashboard.wording.formats import count
-from engine.campaign import Campaign, Round
+from dashboard.wording.customers import past_line
+from engine.campaign import Campaign, Round, Status
 
 SAMPLE = "The past campaign's customers were a random sample of this list"
 SAMPLE_HELP = "If so, its results speak for all your customers. If not, they still teach the model."
 
 
-def card(campaign: Campaign, trial: Round) -> None:
-    with st.container(border=True), ui.errors():
+def card(campaign: Campaign, now: Status, past: dict[str, Any]) -> None:
+    """`past` is one of `intake.describe_past`."""
+    trial = now.round(past["round"], "past")
+
+    def remove(campaign: Campaign) -> str:
+        campaign.cancel(trial.number)
+        return "The past campaign was removed."
+
+    with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
-            arms = f"{count(trial.treated)} got the offer and {count(trial.size - trial.treated)} were held out"
-            st.markdown(f"**Past campaign:** {arms}.", width="stretch")
-            with st.popover("Remove", key=f"remove past {trial.number}"):
-                if st.button("Remove its results from this campaign", key=f"confirm past {trial.number}"):
-                    campaign.cancel(trial.number)
-                    ui.confirm("The past campaign was removed.")
-        if trial.size < campaign.status().customers:
+            st.markdown(f"**Past campaign:** {ui.text(past_line(past))}", width="stretch")
+            with st.popover("Remove", key=f"remove past {trial.id}"):
+                controls.action(campaign, now, "Remove its results from this campaign", remove, str(trial.id))
+        if trial.size < now.customers or not trial.representative:
             sample_box(campaign, trial)
 
 

@@ -10,18 +10,21 @@ from dashboard.panels.files import drafts
 from dashboard.panels.files.opt_outs import exclusions_upload
 from dashboard.panels.files.remarks import show_findings
 from dashboard.panels.files.setup import SLOTS, files_form
-from dashboard.widgets import ui, work
+from dashboard.widgets import controls, ui, work
+from dashboard.wording.customers import consent_lines
 from dashboard.wording.formats import count, number, percent
-from engine import intake
+from engine import Campaign, intake
 
 st.title("Data")
 campaign = ui.campaign(needs_audience=False)
+if (undone := work.ended(campaign, "undo refresh")) and undone.state == "done":
+    ui.confirm("The refresh was undone.")
 job = work.ended(campaign, "load")
 now = campaign.status()
 if job and job.state == "done":
     for slot in SLOTS:
         drafts.discard(campaign, slot)
-    if now.results == now.customers:
+    if now.results == now.customers and not now.sends:
         ui.go("results")
 elif job:
     st.caption("Nothing was changed. Adjust the settings below, and load again.")
@@ -40,24 +43,31 @@ def spread(feature: dict) -> str:
     return f"Always {ends[0]}" if len(set(ends)) == 1 else " to ".join(ends)
 
 
+def undo_refresh(campaign: Campaign) -> None:
+    work.start(campaign, "undo refresh", "Undoing", "engine.work.worker:prepare", verb="undo_refresh", arguments=[])
+
+
 if (summary := intake.stored_summary(campaign)) is None:
-    stamp = f"summary {now.state.version}"
+    stamp = f"summary {now.state.version} {[one.key for one in now.do_not_contact]}"
     summary = work.result(campaign, stamp, "Summing up the customers", "engine.intake:summarise")
-trials = [r for r in now.rounds if r.kind == "past"]
 st.markdown(
     f"**{count(summary['customers'], 'customer')}** are loaded; **{count(summary['contactable'])}** may be contacted."
 )
-with st.container(horizontal=True):
+st.caption(ui.text(" ".join(consent_lines(summary))))
+with st.container(horizontal=True, vertical_alignment="center"):
     if now.results:
-        ui.next_step("results", "See what the past campaign shows" if trials == now.experiments else "See the results")
-    if now.results < now.customers:
-        ui.next_step("plan", "Plan the test", primary=not now.results)
+        ui.next_step("results", "See the results" if now.tests else "See what the past campaign shows")
+    ui.next_step("plan", "Plan the test", primary=not now.results)
+    if what := now.refresh_to_undo:
+        with st.popover("Undo the refresh", icon=":material/undo:", type="tertiary", key=f"undo {now.state.version}"):
+            st.markdown(f"This takes back {ui.text(what)}, with its changes of consent. Do-not-contact lists stand.")
+            controls.action(campaign, now, "Go back to the earlier customers", undo_refresh)
 
 ui.cards(
     ("Customers", count(summary["customers"]), "in your list"),
     ("With purchases", count(summary["buyers"]), f"{percent(summary['buyers'] / summary['customers'])} of customers"),
     ("Products", count(summary["products"]), "in their orders"),
-    ("Past results", count(sum(r.size for r in trials)), "from an earlier campaign"),
+    ("Past results", count(sum(r.size for r in now.past)), "from an earlier campaign"),
 )
 offer, holdout = summary["opted_out"]["offer"], summary["opted_out"]["holdout"]
 if offer + holdout:
@@ -79,14 +89,14 @@ elif not summary["products"]:
 if summary["details"]:
     st.caption(f"For lists only, never seen by the model: {ui.text(', '.join(list(summary['details'])[:40]))}.")
 
-for trial in trials:
-    past.card(campaign, trial)
+for trial in intake.describe_past(now):
+    past.card(campaign, now, trial)
 
 with st.expander("Add or refresh files", expanded=any(drafts.kept(campaign, slot) for slot in SLOTS)):
     if now.rounds:
-        st.caption("New customers join and untested ones are updated. Tested customers stay as they were when chosen.")
+        st.caption("New customers join, and the others are brought up to date. You see what changes first.")
     else:
-        st.caption("Until someone is tested, a new customer file replaces the list.")
+        st.caption("Until someone is tested, a new customer file replaces the list. Every refusal stands.")
     files_form(campaign)
 with st.expander("Do-not-contact lists", expanded=bool(drafts.kept(campaign, "new exclusions"))):
     exclusions_upload(campaign)

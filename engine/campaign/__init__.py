@@ -10,6 +10,7 @@ import pandas as pd
 
 from engine.campaign import customers, exclusions, lists, overlap, past_campaigns, plans, recording, rounds
 from engine.campaign.answers import Answers
+from engine.campaign.customers import Refresh
 from engine.campaign.lists import RollOut
 from engine.campaign.outlook import Outlook, outlook
 from engine.campaign.overview import overview
@@ -81,7 +82,7 @@ class Campaign:
         return cls(workspace, archive.restore(workspace, data, name, plans.checked_import))
 
     def export(self) -> bytes:
-        return archive.export(self.workspace, self.id)
+        return archive.export(self.workspace, self.id, exclusions.for_export(self._now()))
 
     def delete(self) -> None:
         jobs.purge(self.workspace, self.id)
@@ -123,9 +124,13 @@ class Campaign:
         with self._now().locked() as now:
             now.save(None, preferences=replace(now.preferences, **preferences))
 
-    def set_audience(self, audience: Audience) -> None:
-        """Load the customers, or refresh them. Committed rounds keep the features that they were drawn with."""
-        customers.set_audience(self._now(), audience)
+    def set_audience(self, audience: Audience, adds: bool = False, preview: bool = False) -> Refresh:
+        """Load or refresh the customers. Those whom `audience` lacks are no longer contacted, unless it only `adds`."""
+        return customers.set_audience(self._now(), audience, adds, preview)
+
+    def undo_refresh(self) -> str:
+        """Take back the latest refresh of the customers, and say what it was."""
+        return customers.undo(self._now())
 
     def reach(self, who: Iterable[Any] | None = None) -> Reach:
         """How many customers the campaign's conditions leave, or these others."""
@@ -135,15 +140,21 @@ class Campaign:
 
     def exclude(self, values: Iterable[Any], column: str | None = None) -> int:
         """Never contact these ids, or these values of a column such as the e-mail. Gives how many customers match."""
-        return exclusions.exclude(self._now(), values, column)
+        return exclusions.exclude(self._now(), exclusions.entries_of(values, column))
 
-    def undo_exclusion(self) -> None:
-        """Take back the latest `exclude` that still stands. Whoever an earlier one named stays excluded."""
-        exclusions.undo(self._now())
+    def undo_exclusion(self, key: str | None = None) -> str:
+        """Take back this campaign's latest list, or any of `status().do_not_contact`. Other lists still hold."""
+        return exclusions.undo(self._now(), key)
 
-    def add_past_experiment(self, past: pd.DataFrame, representative: bool = False, sent: str | None = None) -> None:
+    def add_past_experiment(
+        self,
+        past: pd.DataFrame,
+        representative: bool = False,
+        sent: str | None = None,
+        blank_is_zero: bool | None = None,
+    ) -> None:
         """Learn from an earlier randomised campaign. `representative`: it was a random sample of this audience."""
-        past_campaigns.add(self._now(), past, representative, sent)
+        past_campaigns.add_frame(self._now(), past, representative, sent, blank_is_zero)
 
     def mark_representative(self, round: int, representative: bool) -> None:
         """Correct what was said of a past campaign when it was added."""

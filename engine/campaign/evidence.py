@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from engine.campaign.exclusions import carried
 from engine.campaign.snapshot import Snapshot
 from engine.campaign.trials import trial_of
 from engine.data.descriptions import describe
@@ -35,8 +36,8 @@ def learning_from(workspace: Workspace, folder: Path, state: State, names: Any, 
             design = design.changed(offers=source.design.offers, margin=design.margin or source.design.margin)
         design = design.changed(outcome=design.outcome or source.design.outcome, offers=design.offers)
         _refuse_if_unlike(source, replace(state, design=design))
-        for entries in (e for e in source.state.exclusions if e.table not in [own.table for own in exclusions]):
-            exclusions.insert(0, replace(entries, table=save_table(folder, source.table(entries.table))))
+        lists = [one for one in carried(source, folder) if one.key not in [own.key for own in exclusions]]
+        exclusions = [*(replace(one, inherited=True) for one in lists), *exclusions]
     inherited = {name for source in sources for one in source.state.evidence for name in (one.campaign, *one.includes)}
     evidence = tuple(_copy(source, folder) for source in sources if source.name not in inherited)
     return replace(state, design=design, evidence=evidence, exclusions=tuple(exclusions))

@@ -1,32 +1,87 @@
-"""Do-not-contact lists."""
+"""Do-not-contact lists. Their e-mail addresses hold across the workspace, and their ids in their own campaign."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from engine.campaign.snapshot import Snapshot, excluded
+from engine.data.audience import Audience
+from engine.data.contacts import addresses_in, inboxes
+from engine.data.matching import email_columns, known_by, same_people
 from engine.errors import InputError
+from engine.store import do_not_contact
 from engine.store.files import save_table
 from engine.store.state import ExclusionList
+from engine.tables.cells import as_text
 
 
-def exclude(before: Snapshot, values: Iterable[Any], column: str | None) -> int:
+def entries_of(values: Iterable[Any], column: str | None) -> pd.DataFrame:
     if isinstance(values, pd.DataFrame):
         raise InputError("Give one column of ids or e-mails to exclude, not a whole table.")
-    texts = pd.Series([values] if isinstance(values, str) else list(values)).dropna().convert_dtypes().astype(str)
-    entries = pd.DataFrame({"column": column or "", "value": texts}).drop_duplicates()
-    matches = int(excluded(before.audience, [entries]).sum())
-    added = ExclusionList(save_table(before.folder, entries), len(entries))
+    texts = as_text(pd.Series([values] if isinstance(values, str) else list(values)).dropna().convert_dtypes())
+    return pd.DataFrame({"column": column or "", "value": texts.dropna()}, dtype="str")
+
+
+def exclude(before: Snapshot, entries: pd.DataFrame, name: str = "", size: int | None = None) -> int:
+    """`entries` are one list, of `size` people. Gives how many customers it matches."""
+    audience, entries = before.audience, entries.drop_duplicates(ignore_index=True)
+    for column in set(entries["column"]) - {""}:
+        known_by(audience, column)  # refuses one that the customers lack
+    matches, size = int(excluded(audience, [entries]).sum()), len(entries) if size is None else size
+    # A phone number can change, and the customer's no stands.
+    by_detail = entries[entries["column"] != ""].drop(addresses_in(entries["value"]).index, errors="ignore")
+    entries = pd.concat([entries, entries_of(audience.ids[excluded(audience, [by_detail])], None)], ignore_index=True)
     with before.locked() as now:
-        entry = f"Added {len(entries):,} entries to the do-not-contact list, matching {matches:,} customers"
-        now.save(entry, exclusions=(*now.state.exclusions, added))
+        added = do_not_contact.share(now.workspace.db, now.folder, entries, name, size)
+        now.save(f"Added {added}, matching {matches:,} customers", exclusions=(*now.state.exclusions, added))
     return matches
 
 
-def undo(before: Snapshot) -> None:
+def undo(before: Snapshot, key: str | None) -> str:
+    """By default, the latest list that came in through this campaign."""
     with before.locked() as now:
-        if not now.state.exclusions:
-            raise InputError("There is no do-not-contact list to take back.")
-        *kept, last = now.state.exclusions
-        now.save(f"Took the latest {last.size:,} entries off the do-not-contact list", exclusions=tuple(kept))
+        found = [one for one in now.do_not_contact if (one.key == key if key else not one.inherited)]
+        if not found:
+            raise InputError("There is no such do-not-contact list to take back.")
+        if (last := found[-1]).shared:
+            do_not_contact.remove(now.workspace.db, last.shared)
+        now.save(f"Took back {last}", exclusions=tuple(one for one in now.state.exclusions if one != last))
+    return str(last)
+
+
+def carried(now: Snapshot, folder: Path, other: Audience | None = None) -> list[ExclusionList]:
+    """The lists, naming by id whomever they match today, since e-mails change: by their ids in `other`, if given."""
+    audience = other or now.audience
+    rows = np.arange(len(audience)) if other is None else same_people(now.audience, other)
+    lists = []
+    for one in now.do_not_contact:
+        found = np.isin(rows, np.flatnonzero(excluded(now.audience, now.entries(one))))
+        own = [now.table(one.table)] if one.table else []
+        if own or found.any():
+            entries = pd.concat([*own, entries_of(audience.ids[found], None)]).drop_duplicates()
+            lists.append(replace(one, table=save_table(folder, entries)))
+    return lists
+
+
+def for_export(now: Snapshot) -> list[dict[str, Any]]:
+    """The addresses of the campaign's own lists and, of the workspace's others, only those that it knows."""
+    shared = []
+    for one in (one for one in now.do_not_contact if one.shared):
+        addresses = do_not_contact.addresses(now.workspace.db, one.key)
+        if one.inherited:
+            addresses = addresses[addresses.isin(_known_addresses(now))]
+        if len(addresses):
+            shared.append({"key": one.key, "name": one.name, "addresses": pd.DataFrame({"value": addresses.array})})
+    return shared
+
+
+def _known_addresses(now: Snapshot) -> pd.Series:
+    if not now.has_audience:
+        return pd.Series([], dtype="str")
+    audience = now.audience
+    columns = [inboxes(known_by(audience, name)) for name in email_columns(audience)]
+    return pd.concat([audience.people.inbox, audience.people.aliases, *columns]).dropna()

@@ -10,6 +10,7 @@ import pandas as pd
 from engine.acquisition.base import CRITERIA
 from engine.campaign.snapshot import Snapshot
 from engine.data.descriptions import Described, describe
+from engine.design.declared import Design
 from engine.design.offers import SOLE_OFFER
 from engine.design.streams import Stream, stream
 from engine.errors import InputError
@@ -22,13 +23,13 @@ DESCRIBED = 100_000  # hold-outs over all rounds, and each arm of a roll-out, th
 
 
 def new_round(
-    now: Snapshot, kind: RoundKind, rows: pd.DataFrame, described: Described | None = None, **more: Any
+    now: Snapshot, kind: RoundKind, rows: pd.DataFrame, described: Described | None = None, offers: int = 0, **more: Any
 ) -> Round:
     """Write a round's tables from `rows`, which hold the ledger's columns. `add` then puts it in the campaign.
 
     Unless they are `described`, the customers are frozen as they are today.
     """
-    offers, arm = len(now.design.offers), rows["arm"].to_numpy()
+    offers, arm = offers or len(now.design.offers), rows["arm"].to_numpy()
     number = min([1, *(r.number for r in now.rounds)]) - 1 if kind == "past" else now.next_number
     sizes = ledger.arm_sizes(arm, offers)
     kept = (1.0, 1.0) if described else _kept(now, kind, sizes[0], sum(sizes[1:]))
@@ -86,7 +87,10 @@ def cancel(before: Snapshot, number: int | None) -> None:
         what = "Removed a past campaign" if found.kind == "past" else f"Cancelled round {found.number}"
         recordings = tuple(one for one in now.state.recordings if one.results.keys() != {found.id})
         rounds = tuple(r for r in now.rounds if r is not found)
-        now.save(f"{what}: {found.size:,} customers", rounds=rounds, recordings=recordings)
+        design = now.design
+        if not rounds and design.margin is None and all(offer.free for offer in design.offers):
+            design = replace(design, **{part: getattr(Design, part) for part in found.settled})  # for the next file
+        now.save(f"{what}: {found.size:,} customers", rounds=rounds, recordings=recordings, design=design)
 
 
 def offer_names(now: Snapshot, arm: np.ndarray) -> pd.Series:

@@ -15,10 +15,10 @@ from engine.data.eligibility import meets
 from engine.data.matching import listed
 from engine.design.who import Condition
 from engine.errors import InputError, NotComputed
-from engine.store import cache, campaigns, ledger
+from engine.store import cache, campaigns, do_not_contact, ledger
 from engine.store.audiences import MODEL_PARTS, load_audience
 from engine.store.files import load_table
-from engine.store.state import Round
+from engine.store.state import ExclusionList, Round
 from engine.store.workspace import Workspace
 
 OUTDATED = "This campaign has changed since the page was drawn, so nothing was done. Look at it again first."
@@ -27,11 +27,9 @@ OVERTAKEN = "Someone changed this campaign at the same moment, so nothing was sa
 
 def excluded(audience: Audience, lists: Iterable[pd.DataFrame]) -> np.ndarray:
     """Who is on any of these do-not-contact lists of `column` ("" for the id) and `value`."""
-    found = np.zeros(len(audience), bool)
-    for entries in lists:
-        # E-mails are looked for in other columns than ids are, so one kind must not outvote the other.
-        for (column, _), values in entries.groupby(["column", entries["value"].str.contains("@")])["value"]:
-            found |= listed(audience, values, column or None)
+    found, lists = np.zeros(len(audience), bool), list(lists)
+    for column, values in pd.concat(lists).groupby("column")["value"] if lists else ():
+        found |= listed(audience, values, column or None)
     return found
 
 
@@ -64,14 +62,22 @@ class Snapshot(Status):
     def table(self, name: str) -> pd.DataFrame:
         return load_table(self.folder, name)
 
+    def entries(self, one: ExclusionList) -> list[pd.DataFrame]:
+        """A do-not-contact list's own table, and its addresses."""
+        own = [self.table(one.table)] if one.table else []
+        if one.shared is None:
+            return own
+        with self.workspace.read() as db:
+            return [*own, pd.DataFrame({"column": "", "value": do_not_contact.addresses(db, one.shared)})]
+
     @property
     def exclusions(self) -> list[pd.DataFrame]:
-        return [self.table(entries.table) for entries in self.state.exclusions]
+        return [part for one in self.do_not_contact for part in self.entries(one)]
 
     @property
     def contact_inputs(self) -> Any:
         """Names all that `contactable` depends on."""
-        return self.audience_files, [entries.table for entries in self.state.exclusions]
+        return self.audience_files, [one.table for one in self.state.exclusions], self._shared
 
     @cached_property
     def contactable(self) -> np.ndarray:
@@ -84,8 +90,12 @@ class Snapshot(Status):
 
     @property
     def opted_out(self) -> np.ndarray:
-        """Who has said no, or bounced."""
-        return ~self.contactable
+        """Who has said no, or bounced. Someone who is only missing from a newer file has not."""
+
+        def compute() -> np.ndarray:
+            return self.audience.people.refused()[: self.customers] | excluded(self.audience, self.exclusions)
+
+        return self.cached("opted out", 1, self.contact_inputs, compute, quick=True)
 
     def meeting(self, conditions: Iterable[Condition]) -> np.ndarray:
         return meets(conditions, self.columns(), self.column, self.customers)

@@ -3,15 +3,17 @@
 import pandas as pd
 
 from engine.errors import InputError
-from engine.store import audiences, campaigns
+from engine.store import audiences, campaigns, do_not_contact
 from engine.store.files import count_rows
-from engine.store.state import Round
+from engine.store.state import ExclusionList, Round
 from engine.store.workspace import Workspace
 
 
 class Status:
     def __init__(self, workspace: Workspace, campaign: int) -> None:
-        self._stored = stored = campaigns.load(workspace, campaign)
+        with workspace.read() as db:
+            stored, self._shared = campaigns.load(workspace, campaign), do_not_contact.lists(db)
+        self._stored = stored
         self.id, self.name, self.state = stored.id, stored.name, stored.state
         self.design, self.rounds, self.preferences = stored.state.design, stored.state.rounds, stored.state.preferences
         self.tests, self.past, self.rollouts = (
@@ -58,6 +60,19 @@ class Status:
         if not found:
             raise InputError("No batch has been committed yet." if number is None else f"There is no round {number}.")
         return found[-1]
+
+    @property
+    def do_not_contact(self) -> list[ExclusionList]:
+        """Every list that holds for this campaign: the workspace's others, and then its own."""
+        own = [one for one in self.state.exclusions if one.shared in (None, *(shared.key for shared in self._shared))]
+        others = (shared for shared in self._shared if shared.key not in [one.shared for one in own])
+        return [*(ExclusionList("", one.size, one.name, one.key, inherited=True) for one in others), *own]
+
+    @property
+    def refresh_to_undo(self) -> str | None:
+        """What `undo_refresh` would take back. Nothing, once a round rests on it."""
+        last = self.state.replaced
+        return last.what if last and all(round.id in last.rounds for round in self.rounds) else None
 
     @property
     def undoable(self) -> str | None:

@@ -2,15 +2,16 @@
 
 import warnings
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from engine.data.consent import guess_column, guess_yes, opt_out_columns
-from engine.data.customers import Consent, purchase_graph, sort_out
+from engine.data.consent import Answers, Consent, screen
+from engine.data.contacts import UNEXPLAINED, Contacts, inbox_column, own_inboxes
+from engine.data.customers import Customers, check_customers, purchase_graph, sort_out
 from engine.data.embedding import embed
 from engine.data.encoding import Encoded, encode
 from engine.data.findings import Findings
@@ -30,6 +31,8 @@ class Audience:
     products: pd.Index
     details: pd.DataFrame  # text columns that no model sees, for matching and exports
     contactable: np.ndarray
+    contacts: Contacts | None = None  # why; read it through `people`
+    product_names: Mapping[str, str] = field(default_factory=dict)  # descriptions, by product
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -44,32 +47,38 @@ class Audience:
         *,
         leave_out: Collection[str] = (),
         kinds: Mapping[str, str] | None = None,
-        consent: Consent | None = None,
+        consent: Answers | None = None,
     ) -> "Audience":
         """An audience from text or typed frames. Without an id column, customers are numbered from 1.
 
         Every other column is a feature, unless it is in `leave_out` or looks like an id, a name or free text. `kinds`
-        overrides the guess for a column: "number", "category", "date" or "detail". `consent` gives the values that
-        mean yes for each consent column; by default the columns plainly named as consent or opt-out are used.
+        overrides the guess for a column: "number", "category", "date" or "detail". A column that may speak of consent
+        or bounces is applied, or refused with a question. `consent` answers for a column, with the values that mean
+        yes or with None if it is about something else. `consent={}` says that no column is about consent.
         """
         check_frame(customers, "The customers")
-        if consent is None:
-            names = [name for name in (guess_column(customers), *opt_out_columns(customers)) if name is not None]
-            consent = {name: guess_yes(pick(customers, name)) for name in names}
+        check_customers(customers)
+        stated = Consent({}, [], []) if consent == {} else screen(customers, consent, skip=[id_column])
         findings = Findings()
+        features = [pick(customers, name).name for name, kind in (kinds or {}).items() if kind != "detail"]
         kinds = {**(kinds or {}), **dict.fromkeys([leave_out] if isinstance(leave_out, str) else leave_out, "detail")}
-        ids, features, details, contactable, _ = sort_out(customers, id_column, kinds, consent, findings)
-        left_out = [f"{r['file']}: {r['rows']:,} rows left out ({r['reason']})." for r in findings.reasons()]
-        for note in findings.notes + left_out:
+        audience = cls.of(sort_out(customers, id_column, kinds, stated.sure_of(features), findings))
+        for note in findings.lines():
             warnings.warn(note, stacklevel=2)
         if purchases is None:
-            return cls.without_purchases(ids, features, details, contactable)
+            return audience
         if id_column is None or product_column is None:
             raise InputError("Purchases need an id column, shared with the customers, and a product column.")
         check_frame(purchases, "The purchases")
         limits.check_shape(file_name(purchases), *purchases.shape)
-        rows, bought = locate(pick(purchases, id_column), pd.Series(ids)), pick(purchases, product_column)
-        return cls(ids, features, *purchase_graph(rows, bought, len(ids)), details, contactable)
+        rows, bought = locate(pick(purchases, id_column), pd.Series(audience.ids)), pick(purchases, product_column)
+        graph, products = purchase_graph(rows, bought, len(audience))
+        return replace(audience, graph=graph, products=products)
+
+    @classmethod
+    def of(cls, found: Customers) -> "Audience":
+        nobody = np.zeros(len(found.ids), bool)
+        return cls.without_purchases(found.ids, found.features, found.details, nobody).reaching(found.contacts)
 
     @classmethod
     def without_purchases(
@@ -86,6 +95,26 @@ class Audience:
         graph = sparse.csr_array((count, 0) if graph is None else graph, dtype=np.float32)
         ids, products = (pd.RangeIndex(size).astype(str) for size in graph.shape)
         return cls(ids, features, graph, products, pd.DataFrame(index=features.index), np.ones(count, bool))
+
+    def reaching(self, contacts: Contacts) -> "Audience":
+        return replace(self, contactable=pd.isna(contacts.reasons())[: len(self)], contacts=contacts)
+
+    @cached_property
+    def people(self) -> Contacts:
+        """`contacts`, which account for every False in `contactable` even where only that flag was given."""
+        contacts = self.contacts
+        if contacts is None:
+            found = screen(self.details).columns if not self.contactable.all() else {}
+            said = Consent({name: reading._replace(sure=True) for name, reading in found.items()}, [], [])
+            refusals = said.refusals(self.details).where(pd.Series(~self.contactable), False, axis=0)
+            contacts = Contacts.of(own_inboxes(self.ids, self.details, inbox_column(self.details)), refusals)
+        unexplained = pd.isna(contacts.reasons())
+        unexplained[: len(self)] &= ~self.contactable
+        unexplained[len(self) :] = False
+        if not unexplained.any():
+            return contacts
+        unexplained |= contacts.refusals.get(UNEXPLAINED, False)
+        return replace(contacts, refusals=contacts.refusals.assign(**{UNEXPLAINED: unexplained}))
 
     @cached_property
     def encoded(self) -> Encoded:

@@ -1,7 +1,8 @@
 """A customer table, sorted into ids, features, details and consent."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from engine import progress
-from engine.data.consent import agreed
+from engine.data.consent import Consent
+from engine.data.contacts import Contacts, inbox_column, own_inboxes
 from engine.data.findings import Findings
 from engine.data.identifiers import keys, read_ids
 from engine.data.kinds import KINDS, convert, guess_kind
@@ -18,15 +20,20 @@ from engine.errors import InputError
 from engine.tables import limits
 from engine.tables.cells import Question, arrow, as_text, cell, distinct, file_name, pick, row_numbers, spread
 
-Consent = Mapping[str, Collection[object]]  # column -> the values that mean yes
-
 
 class Customers(NamedTuple):
     ids: pd.Index
     features: pd.DataFrame
     details: pd.DataFrame
-    contactable: np.ndarray
+    contacts: Contacts
     kept: np.ndarray  # each customer's position in the table
+
+
+def check_customers(frame: pd.DataFrame) -> None:
+    limits.check(file_name(frame), len(frame), limits.CUSTOMERS, "customers")
+    limits.check_shape(file_name(frame), *frame.shape)
+    if not frame.columns.is_unique:
+        raise InputError(f"Two columns are called '{frame.columns[frame.columns.duplicated()][0]}'. Rename one.")
 
 
 def sort_out(
@@ -35,18 +42,18 @@ def sort_out(
     kinds: Mapping[str, str],
     consent: Consent,
     findings: Findings,
+    *,
     keep_first: bool = False,
+    email: str | None = None,
+    needs_inbox: bool = False,
 ) -> Customers:
-    """Columns that `kinds` does not name are guessed. With `keep_first`, a repeated id keeps its first row."""
-    limits.check(file_name(frame), len(frame), limits.CUSTOMERS, "customers")
-    limits.check_shape(file_name(frame), *frame.shape)
-    if not frame.columns.is_unique:
-        raise InputError(f"Two columns are called '{frame.columns[frame.columns.duplicated()][0]}'. Rename one.")
+    """What `kinds` and `email` do not say is guessed. With `keep_first`, a repeated id keeps its first row."""
+    check_customers(frame)
     if wrong := set(kinds.values()) - set(KINDS):
         raise InputError(f"'{wrong.pop()}' is not a kind of column. Choose one of: {', '.join(KINDS)}.")
     ids = as_text(pd.Series(np.arange(1, len(frame) + 1))) if id_column is None else pick(frame, id_column)
-    consents = [(pick(frame, name), yes) for name, yes in consent.items()]
-    kinds = {pick(frame, name).name: kind for name, kind in kinds.items()} | {c.name: "detail" for c, _ in consents}
+    refusals = consent.refusals(frame).rename(columns=str)
+    kinds = {pick(frame, name).name: kind for name, kind in kinds.items()} | dict.fromkeys(consent.columns, "detail")
 
     def read(name: str) -> tuple[str, object, str | None]:
         kind = kinds.get(name) or guess_kind(frame[name])
@@ -61,10 +68,6 @@ def sort_out(
             (details if kind == "detail" else features)[str(name)] = values
             findings.notes += [note] if note else []
     first = originals.result()
-    contactable = np.ones(len(frame), bool)
-    for column, yes in consents:
-        contactable &= agreed(column, yes)
-
     kept = np.flatnonzero(first == np.arange(len(frame)))
     if not len(kept):
         raise InputError(f"{file_name(frame)} has no customers. It needs a header and a row for each customer.")
@@ -75,16 +78,12 @@ def sort_out(
             _refuse_differences(ids, frame[names], first, repeat)
         findings.leave_out(ids, first < 0, "no id")
         findings.leave_out(ids, repeat, "repeats an id above")
-        contactable[first[repeat & ~contactable]] = False
+        refusals = refusals[first >= 0].groupby(first[first >= 0]).any().reset_index(drop=True)
         tables, ids = [table.iloc[kept].reset_index(drop=True) for table in tables], ids.iloc[kept]
-    if consent and not contactable[kept].any():
-        column = consents[0][0]
-        raise InputError(
-            f"{cell(column, ~contactable)} and every other value there counts as no consent, so nobody could be "
-            "contacted. Say which values mean yes."
-        )
-    tables[1].attrs["consent"] = bool(consent)
-    return Customers(pd.Index(as_text(ids).array), tables[0], tables[1], contactable[kept], kept)
+    index = pd.Index(as_text(ids).array)
+    contacts = Contacts.of(own_inboxes(index, tables[1], email or inbox_column(tables[1])), refusals, needs_inbox)
+    contacts = replace(contacts, id_name=str(ids.name or ""), dismissed=tuple(consent.dismissed))
+    return Customers(index, tables[0], tables[1], contacts, kept)
 
 
 def purchase_graph(rows: np.ndarray, products: pd.Series, customers: int) -> tuple[sparse.csr_array, pd.Index]:

@@ -27,7 +27,7 @@ def describe(audience: Audience, rows: np.ndarray) -> Described:
 
 def shared_features(today: pd.DataFrame, then: pd.DataFrame) -> list[str]:
     """The columns that both have, with the same kind of value."""
-    return [name for name in today if name in then and _kind(today[name]) == _kind(then[name])]
+    return [name for name in today if name in then and kind_of(today[name]) == kind_of(then[name])]
 
 
 def stacked(today: Audience, copies: Sequence[Described], names: Sequence[str]) -> Audience:
@@ -44,8 +44,10 @@ def stacked(today: Audience, copies: Sequence[Described], names: Sequence[str]) 
     return replace(blank, graph=graph, products=today.products)
 
 
-def _kind(column: pd.Series) -> str:
-    return "category" if isinstance(column.dtype, pd.CategoricalDtype) else "date" if column.dtype.kind == "M" else ""
+def kind_of(column: pd.Series) -> str:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return "category"
+    return "date" if column.dtype.kind == "M" else "number"
 
 
 def _column(today: pd.Series, copies: Sequence[Described]) -> pd.Series:
@@ -53,7 +55,7 @@ def _column(today: pd.Series, copies: Sequence[Described]) -> pd.Series:
     for copy in copies:
         shared = shared_features(today.to_frame(), copy.features)
         parts.append(copy.features[today.name] if shared else today.iloc[:0].reindex(copy.features.index))
-    if _kind(today) == "category":
+    if kind_of(today) == "category":
         parts = [part.cat.rename_categories(part.cat.categories.astype(str)) for part in parts]
         return pd.Series(pd.api.types.union_categoricals(parts, ignore_order=True))
     return pd.concat(parts, ignore_index=True)

@@ -29,6 +29,10 @@ class Findings:
     def report(self) -> dict:
         return {"notes": self.notes, "matches": self.matches, "left_out": self.reasons()}
 
+    def lines(self) -> list[str]:
+        """All of it in sentences, for a caller who gets no report."""
+        return self.notes + [f"{r['file']}: {r['rows']:,} rows left out ({r['reason']})." for r in self.reasons()]
+
     def reasons(self) -> list[dict]:
         """The rows left out, counted by file and reason."""
         return [

@@ -6,29 +6,66 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.data.audience import Audience
+from engine.data.contacts import holds_inboxes, inboxes
 from engine.data.findings import Findings
 from engine.data.identifiers import holds_emails, keys, locate, positions
-from engine.tables.cells import arrow, file_name, pick, sample
+from engine.tables.cells import arrow, file_name, pick, sample, spread
 from engine.tables.origin import named
+
+OTHER_IDS = 0.1  # of the ids that two lists share: with more inboxes than this under another id, the ids are unrelated
 
 
 def find_rows(audience: Audience, values: pd.Series, column: str | None = None) -> np.ndarray:
     """The row of each id, or of each value of a details column; -1 where unknown. Only e-mails ignore case."""
-    return positions(values, _known(audience, column))
+    rows, by_inbox = positions(values, known_by(audience, column)), holds_emails(values)
+    if audience.contacts is None or not (column is None or by_inbox):
+        return rows
+    if column is not None:
+        rows = spread(audience.contacts.main, rows, -1)
+    rows = _or_alias(audience, values, rows)
+    return np.where(rows < len(audience), rows, -1)
 
 
 def listed(audience: Audience, values: pd.Series, column: str | None = None) -> np.ndarray:
-    """Which customers are among the values. All who share a listed e-mail are, in whichever column they have it."""
-    wanted, columns = arrow(keys(values).dropna()).combine_chunks(), [column]
-    if holds_emails(values):
-        columns = email_columns(audience) or columns
-    found = [pc.is_in(arrow(keys(_known(audience, name), check=False)), wanted).to_numpy() for name in columns]
-    return np.logical_or.reduce(found)
+    """Which customers are among the values, under any name that they have had, or share an inbox with one who is.
+
+    An e-mail is looked for in every column that holds e-mails.
+    """
+    people, addresses = audience.people, inboxes(values)
+    wanted = arrow(addresses.fillna(keys(values)).dropna()).combine_chunks()
+
+    def among(names: pd.Series, wanted: pa.Array = wanted) -> np.ndarray:
+        return pc.is_in(arrow(names), wanted).to_numpy()
+
+    found = np.zeros(len(people), bool)
+    if column is None or addresses.count() < values.count():
+        found[: len(audience)] = among(keys(known_by(audience, column), check=False))
+    if addresses.count():
+        found |= among(people.inbox)
+        for name in email_columns(audience):
+            found[: len(audience)] |= among(inboxes(known_by(audience, name)))
+    if column is None or addresses.count():
+        found[people.aliases.index[among(people.aliases)]] = True
+    return (found | among(people.inbox, arrow(people.inbox[found].dropna()).combine_chunks()))[: len(audience)]
+
+
+def same_people(old: Audience, new: Audience) -> np.ndarray:
+    """Who each of `new`'s customers is among `old`'s people, by id or else by inbox; -1 for a stranger."""
+    people, inbox = old.people, new.people.inbox[: len(new)]
+    by_id = _or_alias(old, pd.Series(new.ids), positions(pd.Series(new.ids), pd.Series(old.ids)))
+    by_inbox = _or_alias(old, inbox, spread(people.main, positions(inbox, people.inbox), -1))
+    agree = (by_id >= 0) & (by_inbox >= 0) & (people.main[by_id] == people.main[by_inbox])
+    if (~agree & (by_inbox >= 0)).sum() > max(1, agree.sum(), OTHER_IDS * (by_id >= 0).sum()):
+        no_inbox = inbox.isna().to_numpy() & people.inbox.isna().to_numpy()[by_id]
+        by_id[~agree & ~no_inbox] = -1
+    by_inbox[np.isin(by_inbox, by_id)] = -1
+    found = np.where(by_id >= 0, by_id, by_inbox)
+    return np.where(pd.Series(found).duplicated(), -1, found)
 
 
 def email_columns(audience: Audience) -> list[str | None]:
     """The details columns (None for the id) that hold e-mails."""
-    return [name for name in (None, *audience.details) if holds_emails(_known(audience, name))]
+    return [name for name in (None, *audience.details) if holds_inboxes(known_by(audience, name))]
 
 
 def best_column(audience: Audience, values: pd.Series) -> tuple[str | None, int]:
@@ -37,7 +74,7 @@ def best_column(audience: Audience, values: pd.Series) -> tuple[str | None, int]
     wanted = pa.array(keys(text, check=False).unique(), pa.large_string())
     found: dict[str | None, tuple[int, bool]] = {}
     for column in (None, *audience.details):
-        known = _known(audience, column)
+        known = known_by(audience, column)
         some = sample(known)
         if column is None or some.nunique() > 0.5 * len(some):
             count = pc.count_distinct(pc.index_in(arrow(keys(known, check=False)), wanted)).as_py()
@@ -54,7 +91,9 @@ def match_file(audience: Audience, values: pd.Series, column: str | None, findin
     Without a `column`, the values are looked up wherever most of them are found.
     """
     column = column or best_column(audience, values)[0]
-    rows = locate(values, _known(audience, column))
+    rows = find_rows(audience, values, column)
+    if len(rows) and rows.max() < 0:
+        locate(values, known_by(audience, column))  # refuses, with an example from each side
     blank = values.isna().to_numpy()
     findings.leave_out(values, blank, "no customer")
     findings.leave_out(values, (rows < 0) & ~blank, "not in the customer list")
@@ -64,7 +103,15 @@ def match_file(audience: Audience, values: pd.Series, column: str | None, findin
     return rows
 
 
-def _known(audience: Audience, column: str | None) -> pd.Series:
+def _or_alias(audience: Audience, values: pd.Series, found: np.ndarray) -> np.ndarray:
+    aliases = audience.people.aliases
+    if len(aliases) and (missed := found < 0).any():
+        found[missed] = spread(aliases.index.to_numpy(), positions(values[missed], aliases), -1)
+    return found
+
+
+def known_by(audience: Audience, column: str | None) -> pd.Series:
+    """A details column, or the ids."""
     if column is None or (column == "customer_id" and column not in audience.details):
         return pd.Series(audience.ids)
     return pick(named(audience.details, "The customer list"), column)

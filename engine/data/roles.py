@@ -4,8 +4,9 @@ import re
 
 import pandas as pd
 
-from engine.data import consent
 from engine.data.audience import Audience
+from engine.data.consent import names_consent, states_consent
+from engine.data.contacts import inbox_column
 from engine.data.identifiers import holds_emails
 from engine.data.kinds import KINDS, guess_kind
 from engine.data.matching import best_column
@@ -13,7 +14,7 @@ from engine.data.order_roles import FULL, NAMES, NUMBER, lists_orders, order_rol
 from engine.tables.cells import distinct, fold, sample, words
 from engine.tables.numbers import NO, YES
 
-PAST = ("arm", "outcome", "probability")
+PAST = ("arm", "outcome", "further", "probability")
 ROLES = {
     "customers": ("id", "email", "consent", *KINDS, *PAST, "unused"),
     "past": ("id", "email", "consent", *KINDS, *PAST, "unused"),
@@ -21,7 +22,7 @@ ROLES = {
     "results": ("id", "outcome", "unused"),
     "exclusions": ("id", "consent", "unused"),
 }
-SHARED = (*KINDS, "unused")  # roles that many columns may have
+SHARED = (*KINDS, "consent", "further", "unused")  # roles that many columns may have
 
 CUSTOMER = r"(associated )?(customer|client|household|member|user|contact|subscriber|shopper|buyer|loyalty)( card)?"
 HOLDER = r"(card|account|external)"  # a customer may have several, or share one
@@ -37,6 +38,7 @@ AMOUNTS = (
     r"(total |(placed )?order |conversion )?(spend|spent|revenue|sales|value|amount|orders|conversions)"
     r"|click(ed|s)?|open(ed|s)?"
 )
+LEDGER = r"offer|chance|round|audit"  # a ledger's other columns, which say nothing of the customer
 PROBABILITY = r"(treatment )?(probability|propensity)"
 
 
@@ -48,12 +50,11 @@ def guess_roles(frame: pd.DataFrame, purpose: str, audience: Audience | None = N
     rest = frame.drop(columns=found["id"])
     roles = dict.fromkeys(frame, "unused")
     if purpose == "orders":
-        found |= {"email": _emails(rest), "consent": consent.guess_column(rest)}
-        roles |= order_roles(rest.drop(columns=[name for name in rest if name in found.values()]), frame[found["id"]])
+        found["email"] = inbox_column(rest)
+        taken = [name for name in rest if name in found.values() or names_consent(name)]
+        roles |= order_roles(rest.drop(columns=taken), frame[found["id"]])
     elif purpose == "results":
         found["outcome"] = _named(rest, *OUTCOMES, AMOUNTS) or _only(rest)
-    else:
-        found["consent"] = consent.guess_column(rest)
     return roles | {name: role for role, name in found.items() if name is not None}
 
 
@@ -110,17 +111,16 @@ def customer_column(frame: pd.DataFrame, audience: Audience | None) -> str:
 def _customer_roles(frame: pd.DataFrame, past: bool) -> dict[str, str]:
     roles = {name: guess_kind(frame[name]) for name in frame}
     details = frame[[name for name in frame if roles[name] == "detail" and len(sample(frame[name]))]]
-    email = _emails(details)
-    found = {"email": email, "id": _own_id(frame, details, email), "consent": consent.guess_column(frame)}
-    roles |= dict.fromkeys(consent.opt_out_columns(frame), "detail")
-    arm = _arm(frame[[name for name in frame if roles[name] != "detail" and name != found["consent"]]], past)
+    email = inbox_column(details)
+    found = {"email": email, "id": _own_id(frame, details, email)}
+    arm = _arm(frame[[name for name in frame if roles[name] != "detail" and not states_consent(name)]], past)
     if arm is not None:
         after = frame.iloc[:, frame.columns.get_loc(arm) + 1 :]
         outcome = _named(frame, *OUTCOMES) or _named(after, AMOUNTS) or (_only(after) if past else None)
         if outcome is not None or past or _named(frame, ARM) == arm:
             # What was measured after the send must not be used to predict it.
-            roles |= {name: "unused" for name in frame if re.fullmatch("|".join(OUTCOMES), words(name))}
-            roles |= {name: "unused" for name in after if re.fullmatch(AMOUNTS, words(name))}
+            roles |= dict.fromkeys(_all_named(frame, LEDGER), "unused")
+            roles |= dict.fromkeys(_all_named(frame, *OUTCOMES) + _all_named(after, AMOUNTS), "further")
             found |= {"arm": arm, "outcome": outcome, "probability": _named(frame, PROBABILITY)}
     return roles | {name: role for role, name in found.items() if name is not None}
 

@@ -4,23 +4,25 @@ Each takes a path, a table such as `db:shop/customers`, a `File`, or an upload's
 JSON, so a worker can run it.
 """
 
-from engine.intake.consent import exclude
 from engine.intake.files import File, inspect
 from engine.intake.lists import check_destinations, save_list
-from engine.intake.loading import load
+from engine.intake.loading import load, read_audience
+from engine.intake.opt_outs import exclude
 from engine.intake.order_results import record_orders
 from engine.intake.result_files import record
 from engine.intake.staging import left_out_rows, stage, staged
-from engine.intake.summaries import stored_summary, summarise
+from engine.intake.summaries import describe_past, stored_summary, summarise
 from engine.intake.uploads import undo
 
 __all__ = [
     "File",
     "check_destinations",
+    "describe_past",
     "exclude",
     "inspect",
     "left_out_rows",
     "load",
+    "read_audience",
     "record",
     "record_orders",
     "save_list",

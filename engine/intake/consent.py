@@ -1,60 +1,81 @@
-"""Do-not-contact lists."""
+"""Which of a file's columns hold consent: what the user said, over what its names and values show."""
 
-import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from engine.campaign import Campaign
-from engine.data.consent import agreed, guess_yes
+from engine.data.consent import FEW, Answers, Consent, agreed, guess_yes, meanings, names_consent, screen
 from engine.data.findings import Findings
-from engine.data.identifiers import holds_emails, read_ids
-from engine.data.matching import best_column, email_columns, listed
-from engine.data.roles import customer_column
-from engine.errors import InputError
-from engine.intake.files import Source, Table, open_table, remember
-from engine.intake.summaries import summarise
-from engine.tables.cells import Question, cell
+from engine.data.kinds import KINDS
+from engine.tables.cells import as_text, file_name, pick, words
+
+OPEN = (*KINDS, "consent", "unused")  # the roles of columns that are screened, and become "consent" if they hold it
+RESULTS = ("outcome", "further")  # screened too, as a past campaign's unsubscribes are both
 
 
-def exclude(campaign: Campaign, file: Source) -> dict[str, Any]:
-    """Never contact those on a list of opt-outs or bounces. With a consent column, only those who do not agree."""
-    table, audience = open_table(campaign, file, "exclusions", Findings()), campaign.audience
-    ids, leavers = table.need("id"), table.frame[~_agreeing(table)]
-    if holds_emails(ids) and not email_columns(audience):
-        raise InputError(
-            f"{table.name} lists e-mails, and the customer list has none to find them by. Load a customer file that "
-            "has them, or list the customers' ids."
-        )
-    column = table.file.match_on or best_column(audience, ids)[0]
-    values, header = read_ids(leavers[ids.name]).dropna(), pd.Series([ids.name], dtype="str")
-    # A bare list of ids has no header, and its first customer must not be lost as one.
-    if re.match(r"(?!Column )\D*\d", str(ids.name)) or listed(audience, header, column).any():
-        values = pd.concat([values, header])
-    lists = [(values, column)]
-    # Those with a blank there may be named in another column, as by id where they have no e-mail.
-    rest = leavers[leavers[ids.name].isna()].dropna(axis=1, how="all")
-    if not rest.empty:
-        others = read_ids(rest[customer_column(rest, audience)]).dropna()
-        where, found = best_column(audience, others)
-        lists += [(others, where)] if found else []
-    with campaign.workspace.write():
-        matched = sum(campaign.exclude(*entries) for entries in lists)
-        remember(campaign, table)
-    summary, count = summarise(campaign), sum(len(entries) for entries, _ in lists)
-    return {"listed": count, "matched": matched} | {key: summary[key] for key in ("contactable", "opted_out")}
+def settle(
+    frame: pd.DataFrame, purpose: str, roles: dict[str, str], said: dict[str, str], stated: dict[str, Any]
+) -> tuple[Consent, dict[str, str]]:
+    """The consent columns, and `roles` with them marked. `stated` gains the answers that are worth remembering.
+
+    `said` are the roles given with this very file. A remembered role never dismisses a column, since it may have been
+    no more than a guess that nobody changed.
+    """
+    if purpose == "results":
+        return Consent({}, [], []), roles
+    said = {str(pick(frame, name).name): role for name, role in said.items()}
+    answers = {str(pick(frame, name).name): yes for name, yes in (stated.get("consent") or {}).items()}
+    answers = {name: yes for name, yes in answers.items() if yes is not None or said.get(name) != "consent"}
+    names = [name for name in frame if roles[name] in (*OPEN, *RESULTS) or name in answers]
+    names = [n for n in names if purpose != "orders" or names_consent(n) or roles[n] == "consent" or n in answers]
+    found = screen(frame[names], answers)
+    sure = [name for name, reading in found.columns.items() if reading.sure]
+    marked = [name for name in names if roles[name] == "consent"]
+    answers |= {name: None for name in found.columns if said.get(name) in ("number", "category", "date", "unused")}
+    answers |= {name: None for name in found.columns if roles[name] in RESULTS and name not in sure}
+    if stated.get("yes") is not None:
+        # One option serves all the files of a load, and is above all the customer file's.
+        fitting = [name for name in found.columns if purpose == "customers" or agreed(frame[name], stated["yes"]).any()]
+        if candidates := marked or [name for name in fitting if answers.get(name, ()) is not None]:
+            meant = min(candidates, key=lambda name: (name in sure, _rank(frame[name], stated["yes"])))
+            answers[meant] = stated["yes"]
+        del stated["yes"]
+    stated["consent"] = {name: [yes] if isinstance(yes, str) else yes for name, yes in answers.items()} or None
+    # What the screen finds by itself is left to it, so that the next file's values are read afresh.
+    stated["roles"] = {name: role for name, role in stated["roles"].items() if name not in sure or role != "consent"}
+    guessed: Answers = {name: guess_yes(frame[name]) for name in marked if name not in sure}
+    consent = screen(
+        frame[list(dict.fromkeys([*found.columns, *found.other_channels, *marked, *answers]))], {**guessed, **answers}
+    )
+    roles = roles | {name: "unused" for name in marked if name not in consent.columns}
+    return consent, roles | {name: "consent" for name in consent.columns if roles[name] in OPEN}
 
 
-def _agreeing(table: Table) -> np.ndarray:
-    if (answers := table.column("consent")) is None:
-        return np.zeros(len(table.frame), bool)
-    yes = agreed(answers, guess_yes(answers) if table.file.yes is None else table.file.yes)
-    yes &= table.need("id").notna().to_numpy()
-    if yes.any() and answers.name not in table.stated["roles"]:
-        raise Question(
-            f"{cell(answers, yes)} says that this customer may be contacted. Give the column the role 'consent' to "
-            "exclude only the others, or 'unused' to exclude everyone in the file.",
-            "roles",
-        )
-    return yes
+def describe(frame: pd.DataFrame, consent: Consent) -> list[dict[str, Any]]:
+    """Each consent column for a page. Only one with few `values` lists them, and those that mean `yes`."""
+    columns = []
+    for name, reading in consent.columns.items():
+        values, no = list(meanings(frame[name]).index), ~agreed(frame[name], reading.yes)
+        column = {"name": name, "sure": reading.sure, "refused": int(no.sum()), "example": _examples(frame[name], no)}
+        yes = [value for value, says in zip(values, agreed(pd.Series(values), reading.yes), strict=True) if says]
+        columns.append(column | ({"values": values, "yes": yes} if len(values) <= FEW else {}))
+    return columns
+
+
+def note(frame: pd.DataFrame, consent: Consent, findings: Findings, refreshing: bool) -> None:
+    """Say what was not applied. What was is in the summary."""
+    name = file_name(frame)
+    if not consent.columns:
+        effect = "Earlier refusals stand." if refreshing else "Everyone in it may be contacted."
+        findings.notes.append(f"{name} has no column about consent or bounces. {effect}")
+    if others := consent.other_channels:
+        findings.notes.append(f"{name}: consent for another channel is not applied ({', '.join(others)}).")
+
+
+def _rank(column: pd.Series, yes: list[str]) -> tuple[bool, bool]:
+    return not agreed(column, yes).any(), "mail" not in words(column.name)
+
+
+def _examples(column: pd.Series, where: np.ndarray) -> str:
+    return ", ".join(as_text(column[where]).fillna("blank").str[:30].value_counts().index[:3])

@@ -11,13 +11,14 @@ import pandas as pd
 
 from engine import progress
 from engine.campaign import Campaign, snapshot_of
-from engine.data.consent import guess_yes
+from engine.data.consent import Consent
 from engine.data.findings import Findings
 from engine.data.kinds import convert
 from engine.data.roles import ROLES, SHARED, guess_arms, guess_roles, is_order_export
 from engine.errors import InputError
+from engine.intake import consent
 from engine.intake.staging import staged
-from engine.store.state import Choices
+from engine.store.state import Choices, Place
 from engine.tables.cells import Question, as_text, file_name, pick, sample, words
 from engine.tables.databases import address_of
 from engine.tables.dates import own_timezone, parse_dates
@@ -57,6 +58,8 @@ class File:
     name: str | None = None
     year_first: bool | None = None  # whether 26-03-31 is in 2026
     encoding: str | None = None  # of a text file that is not Unicode
+    consent: dict[str, list[str] | None] | None = None  # by column, as `yes`; None for one that is not about consent
+    blank_is_zero: bool | None = None  # of a past campaign's results; otherwise a blank is unknown
 
 
 Source = File | str | Path | dict[str, Any]
@@ -68,6 +71,7 @@ class Table:
     file: File  # with a role for every column
     shape: str
     stated: dict[str, Any]  # the choices that were not guessed
+    consent: Consent
     assumed: str | None = None  # the encoding, if the file is not Unicode and none was named
 
     def column(self, role: str) -> pd.Series | None:
@@ -146,10 +150,22 @@ def _open(campaign: Campaign, source: Source, purpose: str, findings: Findings) 
     if len(roles) < frame.shape[1]:
         known = purpose in ("orders", "results", "exclusions") and snapshot_of(campaign).has_audience
         roles = _overlay(frame, guess_roles(frame, purpose, campaign.audience if known else None), roles)
+    if "consent" in remembered:
+        names = set(map(words, file.consent or ()))
+        kept = {name: yes for name, yes in remembered["consent"].items() if words(name) not in names}
+        stated["consent"] = kept | (file.consent or {})
+    found, roles = consent.settle(frame, purpose, roles, file.roles, stated)
     if any(remembered.values()) and not file.roles:
         findings.notes.append(f"{file_name(frame)} is read with the choices made for the last file with these columns.")
     file = replace(replace(file, **stated), roles={name: roles[name] for name in frame})
-    return Table(frame, file, shape, stated, read.assumed)
+    return Table(frame, file, shape, stated, found, read.assumed)
+
+
+def place_of(file: File) -> Place | None:
+    """Where a file can be read again. An upload has no such place."""
+    if file.upload or not isinstance(file.path, str | Path):
+        return None
+    return Place(str(file.path if address_of(file.path) else Path(file.path).expanduser().absolute()), file.sheet)
 
 
 def remember(campaign: Campaign, *tables: Table) -> None:
@@ -173,16 +189,18 @@ def inspect(campaign: Campaign, file: Source, purpose: str) -> dict[str, Any]:
     columns = []
     for name, role in table.file.roles.items():
         # Where the user picks among values, even the rarest must be on offer.
-        cells = as_text(table.frame[name]) if role in ("consent", "arm") else sample(table.frame[name])
+        cells = as_text(table.frame[name]) if role == "arm" else sample(table.frame[name])
         values = pd.Series(cells.value_counts(sort=False).nlargest(SHOWN_VALUES).index, dtype="str", name=name)
         column = {"name": name, "role": role, "values": values.str[:200].tolist()}
-        column["yes"], (column["control"], column["offer"]) = guess_yes(values), guess_arms(values)
+        column["control"], column["offer"] = guess_arms(values)
+        column["blank"] = len(table.frame) - int(table.frame[name].count())
         columns.append(column)
     choices = {key: value for key, value in table.stated.items() if key != "roles"}
     known = bool(_recall(campaign, table.shape).get("roles"))
     return {
         "rows": len(table.frame),
         "columns": columns,
+        "consent": consent.describe(table.frame, table.consent),
         "choices": choices,
         "remembered": known,
         "zone": table.timezone,

@@ -1,48 +1,39 @@
 """Load or refresh a campaign's customers, with their order history and a past campaign."""
 
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from engine import progress
-from engine.campaign import Campaign, snapshot_of
-from engine.campaign.snapshot import excluded
+from engine.campaign import Campaign, past_campaigns, snapshot_of
+from engine.campaign import customers as lists
+from engine.campaign.snapshot import Snapshot
 from engine.data.audience import Audience
 from engine.data.findings import Findings
-from engine.data.history import DERIVED, RECENCY
+from engine.data.history import RECENCY
 from engine.data.identifiers import holds_emails
 from engine.data.matching import match_file
-from engine.data.orders import Orders, orders_of, read_orders
-from engine.data.outcomes import once_each
-from engine.data.windows import covered, latest_traits, outcomes_in, with_history
-from engine.design.outcomes import WINDOW
+from engine.data.past import Past
+from engine.data.refresh import Refreshed
 from engine.errors import InputError
-from engine.intake import audiences
-from engine.intake.files import Source, Table, open_table, remember
-from engine.intake.order_results import export_period, outcome_window
-from engine.intake.summaries import summarise
+from engine.intake import audiences, consent
+from engine.intake.files import Source, Table, open_table, place_of, remember
+from engine.intake.histories import History, read_history, with_earlier_history
+from engine.intake.past_campaigns import Options, read_past
+from engine.intake.summaries import describe_past, summarise
+from engine.store.audiences import save_audience
 from engine.store.files import save_table
 from engine.store.state import Loaded
-from engine.tables.cells import Question
-from engine.tables.dates import NAT, local, moment
+from engine.tables.dates import moment
 
 STEPS = {"customers": "Reading the customers", "past": "Reading the past campaign", "orders": "Reading the orders"}
 
 
-class History(NamedTuple):
-    orders: Orders
-    zone: str
-    cutoff: np.datetime64
-    contacts: Table  # the order file's e-mail and consent columns
-    traits: pd.DataFrame  # its columns that describe the customer, a row a line
-
-
-class Trial(NamedTuple):
-    table: Table
-    rows: np.ndarray  # the customer in each of the table's rows, or -1
+class Files(NamedTuple):
+    tables: dict[str, Table]  # by purpose
+    history: History | None
+    findings: Findings
 
 
 def load(
@@ -52,182 +43,189 @@ def load(
     past: Source | None = None,
     *,
     start: str | None = None,
+    adds: bool = False,
+    preview: bool = False,
     past_date: str | None = None,
     representative: bool = False,
     trust_totals: bool = False,
-    outcome: str = "bought",
-    window: int = WINDOW,
+    outcome: str | None = None,
+    window: int | None = None,
 ) -> dict[str, Any]:
-    """Any one file is enough. Gives the audience's summary, with notes, match rates and the rows left out.
+    """Any one file is enough. Gives the audience's summary, what `changes`, notes, match rates and the rows left out.
 
+    Customers whom a newer file lacks are no longer contacted, unless it only `adds`. A `preview` saves nothing.
     Orders count up to `start` (by default the day after the last one) and, for a past campaign's customers, up to
     `past_date`. A past campaign without results takes its `outcome` from the orders in the `window` days after that.
     `representative`: its customers were a random sample. `trust_totals`: the customer file is older than its send.
     """
+    before, files = snapshot_of(campaign), _open(campaign, customers, orders, past, start)
+    tables, history, findings = files
+    earlier = before.state.loaded or Loaded(from_orders=not before.has_audience)
+    listing = tables.get("customers")
+    if listing is None and not before.has_audience and "past" in tables and (tables["past"].features or not history):
+        listing = tables["past"]
+    trials = [table for table in tables.values() if table is tables.get("past") or table.column("arm") is not None]
+    if len(trials) > 1:
+        raise InputError(f"{trials[0].name} holds a past campaign too. Load one past campaign at a time.")
+    from_orders = listing is None and earlier.from_orders
+    with progress.stage(0.6, 0.75, "Sorting out the customers"):
+        new = _new_customers(files, listing, from_orders, before.has_audience)
+        if listing is not None and listing.column("id") is None and (before.rounds or adds):
+            new = _numbered_again(before, new, listing)
+        refreshed = lists.unchanged(before) if new is None else lists.combined(before, new, adds)
+        if listing is not None and listing.column("id") is None and not before.rounds:
+            refreshed.before[:] = -1  # row numbers say nothing of who is who
+    progress.report(0.75, "Matching orders to customers")
+    traits = [name for name in earlier.traits if listing is None or name not in listing.features]
+    audience, lines, loaded = _described(before, refreshed, files, replace(earlier, traits=traits), from_orders)
+
+    trial = None
+    if trials:
+        options = Options(past_date, trust_totals, outcome, window)
+        trial, audience = _past(before, audience, files, trials[0], trials[0] is listing, lines, loaded, options)
+    if listing is not None and any(match["on"] == "id" for match in findings.matches):
+        listing.need("id")  # row numbers would match other files' ids by chance
+    if trial is not None:
+        past_campaigns.check(before.design, audience, trial)
+    changes = lists.changes(before, refreshed._replace(audience=audience))._asdict()
+    loaded = replace(loaded, from_orders=from_orders, **findings.report())
+    report = {name: getattr(loaded, name) for name in ("orders_until", "orders_days", "from_orders", "traits")}
+    report |= findings.report() | {"changes": changes}
+    if preview:
+        return report | {"customers": changes["customers"], "contactable": changes["contactable"]}
+
+    progress.report(0.9, "Saving")
+    loaded = replace(loaded, left_out_table=save_table(before.folder, findings.left_out()))
+    saved, campaign = save_audience(before.folder, audience), Campaign(campaign.workspace, campaign.id)
+    with campaign.workspace.write():
+        lists.save(before, saved, loaded, " and ".join(table.name for table in tables.values()))
+        if trial is not None:
+            past_campaigns.add(snapshot_of(campaign), trial, representative, past_date, window)
+        remember(campaign, *tables.values())
+        _keep_sources(snapshot_of(campaign), tables, adds)
+    return summarise(campaign) | report | {"past": describe_past(campaign.status())}
+
+
+def read_audience(
+    campaign: Campaign, customers: Source | None = None, orders: Source | None = None, *, start: str | None = None
+) -> Audience:
+    """Newer customers for `Campaign.recommend`, read as the campaign's own were. The campaign stays as it is.
+
+    Whoever said no to it, or is on a do-not-contact list, is not `contactable`.
+    """
+    now, files = snapshot_of(campaign), _open(campaign, customers, orders, None, start)
+    new = _new_customers(files, files.tables.get("customers"), from_orders=True, refreshing=True)
+    assert new is not None
+    audience = lists.fresh(now, new).audience if now.has_audience else new
+    if files.history is not None:
+        audience = _with_orders(audience, files.history, files.findings)[0]
+    return replace(audience, contactable=lists.contactable(now, audience))
+
+
+def _open(
+    campaign: Campaign, customers: Source | None, orders: Source | None, past: Source | None, start: str | None
+) -> Files:
     sources = {purpose: s for purpose, s in zip(STEPS, (customers, past, orders), strict=True) if s is not None}
     if not sources:
         raise InputError("Give a customer file, an order file or a past campaign.")
-    findings, tables, earlier = Findings(), {}, snapshot_of(campaign).state.loaded
+    findings, tables = Findings(), {}
     for step, (purpose, source) in enumerate(sources.items()):
         with progress.stage(step / 10, (step + 1) / 10, STEPS[purpose]):
             tables[purpose] = open_table(campaign, source, purpose, findings)
-    opened = list(tables.values())
     with progress.stage(0.3, 0.6, "Adding up the orders"):
-        history = _history(tables.pop("orders"), start, findings) if "orders" in tables else None
-    from_orders = customers is None and (earlier.from_orders if earlier else not snapshot_of(campaign).has_audience)
-    with progress.stage(0.6, 0.75, "Sorting out the customers"):
-        audience, trial = _customers(campaign, tables, history, from_orders, trust_totals, findings)
-        arms = None if trial is None else audiences.read_arms(*trial, findings)
+        return Files(tables, read_history(tables["orders"], start, findings) if orders is not None else None, findings)
 
-    merging = bool(snapshot_of(campaign).rounds)  # until someone is tested, the new audience replaces the old
-    until = earlier.orders_until if earlier and (merging or RECENCY in audience.features) else None
-    days = earlier.orders_days if earlier and until else 0
-    own = tables["customers"].features if "customers" in tables else set()
-    traits = [name for name in (earlier.traits if earlier else ()) if name not in own]
-    if history is not None:
-        audience = replace(audience, features=audience.features.drop(columns=traits, errors="ignore"))
-        traits = [name for name in history.traits if name not in audience.features]  # the customer file's own win
-        history = history._replace(traits=history.traits[traits])
-        days = _days(history, days if merging else 0)
-        progress.report(0.75, "Matching orders to customers")
-        rows = match_file(audience, history.orders.customers, history.contacts.file.match_on, findings)
-        audience = _with_orders(audience, history, rows, arms, past_date, findings)
-        until = str(history.cutoff) if history.orders.dated else None
-        if arms is not None and "outcome" not in arms and past_date and history.orders.dated:
-            arms["outcome"] = _past_outcomes(history, rows, arms, past_date, window, outcome)
-    elif arms is not None and until and not (past_date and moment(past_date) >= np.datetime64(until)):
+
+def _new_customers(files: Files, listing: Table | None, from_orders: bool, refreshing: bool) -> Audience | None:
+    """None if the files leave the list of customers as it is."""
+    _, history, findings = files
+    if listing is not None:
+        new = audiences.read_customers(
+            listing, findings, history is not None and holds_emails(history.orders.customers)
+        )
+    elif history is not None and from_orders:
+        new, listing = audiences.from_buyers(history, findings), history.contacts
+    else:
+        return None
+    if history is None or listing is history.contacts or not history.contacts.consent.columns:
+        consent.note(listing.frame, listing.consent, findings, refreshing)
+    return new
+
+
+def _numbered_again(now: Snapshot, new: Audience | None, listing: Table) -> Audience | None:
+    """A file without ids can only be the same file again."""
+    if new is None or not now.has_audience:
+        return new
+    shared = new.features.columns.intersection(now.audience.features.columns)
+    if len(new) != now.customers or not new.features[shared].equals(now.audience.features[shared]):
+        raise InputError(f"{listing.name} has no id column, so its rows cannot be matched to earlier customers.")
+    return new
+
+
+def _described(
+    now: Snapshot, refreshed: Refreshed, files: Files, earlier: Loaded, from_orders: bool
+) -> tuple[Audience, np.ndarray | None, Loaded]:
+    """The customers with their order history, new or kept; each order line's customer; and what that history spans."""
+    (audience, rows), history = refreshed, files.history
+    if history is None:
+        if not now.rounds and rows.max() >= 0:
+            audience = with_earlier_history(audience, now.audience, rows, earlier.traits)
+        return audience, None, earlier if RECENCY in audience.features else Loaded(traits=earlier.traits)
+    audience = replace(audience, features=audience.features.drop(columns=earlier.traits, errors="ignore"))
+    traits = [name for name in history.traits if name not in audience.features]
+    days = history.days(earlier.orders_days if now.rounds and earlier.orders_until else 0)
+    audience, lines = _with_orders(audience, history, files.findings)
+    return audience, lines, Loaded(str(history.cutoff) if history.orders.dated else None, days, from_orders, traits)
+
+
+def _with_orders(audience: Audience, history: History, findings: Findings) -> tuple[Audience, np.ndarray]:
+    orders, contacts = history.orders, history.contacts
+    rows = match_file(audience, orders.customers, contacts.file.match_on, findings)
+    late = (rows >= 0) & (orders.table.time.to_numpy() >= history.cutoff)[orders.order]
+    findings.leave_out(orders.customers, late, "not before the campaign's start")
+    if said := [name for name in contacts.consent.columns if name not in audience.details]:
+        if set(audience.people.columns) <= set(said):
+            lines = history.latest_lines(rows)
+            refusals = contacts.consent.refusals(contacts.frame.iloc[lines])
+            audience = audiences.with_refusals(audience, refusals, lines.index.to_numpy())
+        else:
+            findings.notes.append(f"{contacts.name}: the customers' own consent counts, not {', '.join(said)}.")
+    return history.describe(audience, rows, history.cutoff), rows
+
+
+def _past(
+    now: Snapshot,
+    today: Audience,
+    files: Files,
+    table: Table,
+    lists_customers: bool,
+    lines: np.ndarray | None,
+    loaded: Loaded,
+    options: Options,
+) -> tuple[Past | None, Audience]:
+    """None for one that the campaign has already."""
+    _, history, findings = files
+    until, sent = loaded.orders_until, options.sent
+    if history is None and until and not (sent and moment(sent) >= np.datetime64(until)):
         raise InputError(
             "The order history loaded earlier may include orders from after the past campaign, which would give its "
             "results away. Add the order file again together with it, and say when it was sent."
         )
-    if "customers" in tables and any(match["on"] == "id" for match in findings.matches):
-        tables["customers"].need("id")  # row numbers would match other files' ids by chance
-    known = None if trial is None or arms is None else _past_results(audience, trial.table, arms)
-
-    if not merging:
-        excluded(audience, snapshot_of(campaign).exclusions)  # refuses a new list that the opt-outs cannot be found in
-
-    progress.report(0.9, "Saving")
-    report: dict[str, Any] = {
-        "orders_until": until,
-        "orders_days": days,
-        "from_orders": from_orders and set(audience.features) <= {*DERIVED, *traits},
-        "traits": traits,
-    }
-    # A past campaign can still be refused, and then the customers must not have changed either.
-    with nullcontext() if known is None else campaign.workspace.write():
-        campaign.set_audience(audience)
-        if known is not None and known.customer_id.isin(campaign.ledger().query("round <= 0").customer_id).all():
-            findings.notes.append("This past campaign was loaded before, and stays as it was. Remove it to change it.")
-        elif known is not None:
-            campaign.add_past_experiment(known, representative or len(known) == len(audience), past_date)
-        report |= findings.report()
-        remember(campaign, *opened)
-        with snapshot_of(campaign).locked() as now:
-            now.save(None, loaded=Loaded(**report, left_out_table=save_table(now.folder, findings.left_out())))
-    return summarise(campaign) | report
+    orders = (
+        None if history is None or lines is None else (history._replace(traits=history.traits[loaded.traits]), lines)
+    )
+    past, today = read_past(now, today, table, lists_customers, orders, options, findings)
+    if not lists_customers:
+        today = audiences.with_refusals(today, table.consent.refusals(table.frame).iloc[past.lines], past.rows)
+    if past_campaigns.repeats(now, past):
+        findings.notes.append("This past campaign was loaded before, and stays as it was. Remove it to change it.")
+        return None, today
+    return past, today
 
 
-def _history(table: Table, start: str | None, findings: Findings) -> History:
-    table.need("id")
-    zone, traits = table.timezone, table.take_traits(findings)
-    orders = read_orders(table.take_orders(), zone, findings)
-    if start is None and orders.table.time.notna().any():
-        cutoff = moment(local(orders.table.time.max(), zone).date(), zone, days_later=1)
-    else:
-        cutoff = NAT if start is None else moment(start, zone)
-    roles = {name: table.file.roles[name] for name in table.frame}
-    return History(orders, zone, cutoff, replace(table, file=replace(table.file, roles=roles)), traits)
-
-
-def _days(history: History, before: int) -> int:
-    """How long the history is. Tested customers keep theirs, so a much shorter one would not compare with it."""
-    first = history.orders.table.time.min()
-    days = 0 if pd.isna(first) else max(0, (history.cutoff - first).days)
-    if days < before / 2:
-        raise InputError(
-            f"{history.contacts.name} would cut the order history from {before:,} days to {days:,}. "
-            "Export the whole history or, if these orders followed a send, add them as results."
-        )
-    return days
-
-
-def _customers(
-    campaign: Campaign,
-    tables: dict[str, Table],
-    history: History | None,
-    from_orders: bool,
-    trust_totals: bool,
-    findings: Findings,
-) -> tuple[Audience, Trial | None]:
-    now, table, past = snapshot_of(campaign), tables.get("customers"), tables.get("past")
-    from_history = {*DERIVED, *(now.state.loaded.traits if now.state.loaded else ())}
-    described = set() if past is None else past.features
-    if table is None and not now.has_audience and past is not None and (described or history is None):
-        table, past = past, None
-    if table is not None:
-        if table.column("id") is None and now.rounds:
-            raise InputError(f"{table.name} has no id column, so its rows cannot be matched to earlier customers.")
-        by_email = history is not None and holds_emails(history.orders.customers)
-        audience, kept = audiences.read_customers(table, findings, by_email)
-        if history is None and now.has_audience and not now.rounds and table.column("id") is not None:
-            audience = audiences.with_earlier_history(audience, now.audience, from_history)
-        if table.column("arm") is not None:
-            if past is not None:
-                raise InputError(f"{table.name} holds a past campaign too. Load one past campaign at a time.")
-            rows = np.full(len(table.frame), -1)
-            rows[kept] = np.arange(len(kept))
-            return audience, Trial(table, rows)
-    elif history is not None and from_orders:
-        audience = audiences.from_buyers(history.orders, history.contacts, history.cutoff, past, findings)
-    else:
-        audience = now.audience
-    if past is None:
-        return audience, None
-    own = set(audience.features) - from_history
-    if own and (own <= described or (own & described and past.column("id") is None)):
-        audience, rows = audiences.with_own_features(audience, past, findings)
-        return audience, Trial(past, rows)
-    rows = match_file(audience, past.need("id"), past.file.match_on, findings)
-    return audience if trust_totals else audiences.without_running_totals(audience, findings), Trial(past, rows)
-
-
-def _with_orders(
-    audience: Audience,
-    history: History,
-    rows: np.ndarray,
-    arms: pd.DataFrame | None,
-    past_date: str | None,
-    findings: Findings,
-) -> Audience:
-    orders, cutoffs = history.orders, np.full(len(audience), history.cutoff)
-    if not orders.dated:
-        findings.notes.append("The purchases have no dates, so all are taken to be from before the campaign.")
-    elif arms is not None:
-        if past_date is None:
-            raise Question("Say when the past campaign was sent: only orders before that may be used.", "past_date")
-        cutoffs[arms.row[arms.row >= 0]] = moment(past_date, history.zone)
-    late = (rows >= 0) & (orders.table.time.to_numpy() >= cutoffs[rows[orders.table.line]])[orders.order]
-    findings.leave_out(orders.customers, late, "not before the campaign's start")
-    if len(history.traits.columns):
-        traits = latest_traits(orders, history.traits, rows, cutoffs)
-        audience = replace(audience, features=audience.features.assign(**traits))
-    return with_history(audience, orders, rows, cutoffs)
-
-
-def _past_outcomes(
-    history: History, rows: np.ndarray, arms: pd.DataFrame, sent: str, days: int, outcome: str
-) -> np.ndarray:
-    orders = history.orders
-    window = outcome_window(sent, days, history.zone, outcome, orders)
-    if not covered([export_period(orders, history.zone)], window):
-        raise InputError(f"The orders do not cover the {days} days from {sent}, so the past campaign has no results.")
-    wanted = arms.row.to_numpy()
-    return outcomes_in(orders_of(orders, rows, wanted), wanted, window, outcome)
-
-
-def _past_results(audience: Audience, table: Table, arms: pd.DataFrame) -> pd.DataFrame:
-    if "outcome" not in arms:
-        table.need("outcome")
-    known = once_each(table.need("arm" if table.column("id") is None else "id"), arms)
-    return known.assign(customer_id=audience.ids[known.row]).drop(columns="row")
+def _keep_sources(before: Snapshot, tables: dict[str, Table], adds: bool) -> None:
+    """An upload makes the campaign forget that source, or the next unattended run would bring the old file back."""
+    places = {purpose: place_of(tables[purpose].file) for purpose in ("customers", "orders") if purpose in tables}
+    with before.locked() as now:
+        if places:
+            now.save(None, sources=replace(now.state.sources, **places, adds=adds))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.campaign import Campaign
+from engine.campaign import Campaign, Status
 from engine.campaign.snapshot import Snapshot
 from engine.data.identifiers import holds_emails
 from engine.errors import NotComputed
@@ -25,13 +25,29 @@ def stored_summary(campaign: Campaign) -> dict[str, Any] | None:
     return None
 
 
+def describe_past(now: Status) -> list[dict[str, Any]]:
+    """Each past campaign's groups, and the results that it has, the main one first."""
+    offers = [offer.name for offer in now.design.offers]
+    return [
+        {
+            "round": past.number,
+            "offers": {name: size for name, size in zip(offers, past.sizes[1:], strict=False) if size},
+            "holdout": past.sizes[0],
+            "outcomes": sorted(past.results, key=lambda name: name != past.main),
+        }
+        for past in now.past
+    ]
+
+
 def _summary(now: Snapshot) -> dict[str, Any]:
     def compute() -> dict[str, Any]:
         audience, offered = now.audience, now.among(now.sends, lambda r: now.arms(r)["treated"].to_numpy())
-        gone = now.among(now.sends) & now.opted_out
+        gone, people = now.among(now.sends) & now.opted_out, audience.people
         return {
             "customers": len(audience),
             "contactable": int(now.contactable.sum()),
+            "not_contacted": _not_contacted(now),
+            "consent": {name: int(people.refusals[name][: len(audience)].sum()) for name in people.columns},
             "opted_out": {"offer": int((gone & offered).sum()), "holdout": int((gone & ~offered).sum())},
             "buyers": int(np.count_nonzero(audience.degree)),
             "products": len(audience.products),
@@ -43,7 +59,14 @@ def _summary(now: Snapshot) -> dict[str, Any]:
         }
 
     # Nobody is drawn who has opted out, so a new round changes nothing here.
-    return now.cached("summary", 1, now.contact_inputs, compute)
+    return now.cached("summary", 2, now.contact_inputs, compute)
+
+
+def _not_contacted(now: Snapshot) -> dict[str, int]:
+    """How many, by the first reason that applies."""
+    reasons = pd.Series(now.audience.people.reasons()[: now.customers]).value_counts(sort=False).to_dict()
+    reasons["on a do-not-contact list"] = (now.audience.contactable & ~now.contactable).sum()
+    return {reason: int(count) for reason, count in reasons.items() if count}
 
 
 def _feature(column: pd.Series) -> dict[str, Any]:

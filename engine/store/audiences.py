@@ -6,14 +6,19 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
 from engine.data.audience import Audience
+from engine.data.contacts import Contacts
 from engine.errors import InputError
 from engine.store.files import column_names, load_table, save_table
+from engine.tables.cells import arrow, series
 
 MODEL_PARTS = ("features", "levels", "degree", "edges")  # all that a model sees
 PARTS = (*MODEL_PARTS, "ids", "products", "details", "contactable")
+REFUSED, BETWEEN = "refused in ", "\x1f"  # before a consent column's name; between one person's aliases
 
 
 def save_audience(folder: Path, audience: Audience) -> dict[str, str]:
@@ -31,9 +36,11 @@ def save_audience(folder: Path, audience: Audience) -> dict[str, str]:
         "degree": pd.DataFrame({"value": audience.degree}),
         "edges": pd.DataFrame({"value": audience.graph.indices}),
         "ids": pd.DataFrame({"value": audience.ids}),
-        "products": pd.DataFrame({"value": audience.products}),
+        "products": pd.DataFrame(
+            {"value": audience.products, "name": audience.products.map(audience.product_names.get)}, dtype="str"
+        ),
         "details": audience.details,
-        "contactable": pd.DataFrame({"value": audience.contactable}),
+        "contactable": _contacts_table(audience),
     }
     return {part: save_table(folder, frame) for part, frame in frames.items()}
 
@@ -51,7 +58,35 @@ def _load(folder: Path, files: tuple[str, ...]) -> Audience:
     edges = frames["edges"]["value"].to_numpy(np.int32, copy=True)
     starts = np.r_[0, frames["degree"]["value"].cumsum()].astype(np.int32)
     graph = sparse.csr_array((np.ones(len(edges), np.float32), edges, starts), (len(ids), len(products)))
-    return Audience(ids, features, graph, products, details, frames["contactable"]["value"].to_numpy())
+    names = dict(frames["products"].reindex(columns=["value", "name"]).dropna().to_numpy())
+    contactable = frames["contactable"]["value"].to_numpy()[: len(ids)]
+    return Audience(ids, features, graph, products, details, contactable, _contacts(frames["contactable"]), names)
+
+
+def _contacts_table(audience: Audience) -> pd.DataFrame:
+    """A row a person, which can be more than the audience has."""
+    people = audience.people
+    aliases = people.aliases.sort_index(kind="stable")
+    starts = np.searchsorted(aliases.index, np.arange(len(people) + 1))
+    names = pa.LargeListArray.from_arrays(starts, arrow(aliases).combine_chunks())
+    columns = {
+        "value": np.pad(audience.contactable, (0, len(people) - len(audience))),
+        "inbox": people.inbox,
+        "aliases": series(pc.binary_join(names, pa.scalar(BETWEEN, pa.large_string()))),
+    }
+    table = pd.DataFrame(columns | {name: getattr(people, name) for name in ("absent", "needs_inbox", "main")})
+    return table.join(people.refusals.add_prefix(REFUSED))
+
+
+def _contacts(table: pd.DataFrame) -> Contacts | None:
+    if "inbox" not in table:  # format 1 kept only the flag
+        return None
+    refusals = table.filter(regex=f"^{REFUSED}").rename(columns=lambda name: name.removeprefix(REFUSED))
+    joined = table["aliases"][table["aliases"] != ""]
+    names = pc.split_pattern(arrow(joined), BETWEEN)
+    aliases = series(pc.list_flatten(names)).set_axis(joined.index[pc.list_parent_indices(names).to_numpy()])
+    flags = (table[name].to_numpy() for name in ("absent", "needs_inbox", "main"))
+    return Contacts(table["inbox"].astype("str"), refusals, *flags, aliases=aliases)  # type: ignore[misc]
 
 
 def _with_levels(features: pd.DataFrame, levels: pd.DataFrame) -> pd.DataFrame:

@@ -41,11 +41,13 @@ def first_format(db: Database) -> None:
 def declared_design(db: Database) -> None:
     """A campaign becomes one typed state, and its ledger moves to files, as a round may now hold everyone."""
     db.execute("ALTER TABLE campaigns ADD COLUMN state TEXT")
+    db.execute("CREATE TABLE do_not_contact (key TEXT PRIMARY KEY, name TEXT NOT NULL, size INTEGER, addresses BLOB)")
     home = Path(db.execute("PRAGMA database_list").fetchone()[2]).parent / CAMPAIGNS
     for campaign in list(db["campaigns"].rows):
-        from engine.store import format_1
+        from engine.store import do_not_contact, format_1
 
         state = format_1.upgrade(home / campaign["folder"], format_1.read(db, campaign))
+        state = do_not_contact.with_shared_lists(db, home / campaign["folder"], state)
         db.execute("UPDATE campaigns SET state = ? WHERE id = ?", [msgspec.json.encode(state).decode(), campaign["id"]])
     statements = """
         DROP TABLE ledger; DROP TABLE rounds; DELETE FROM cache WHERE campaign IS NOT NULL;

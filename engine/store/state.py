@@ -66,6 +66,7 @@ class Round:
     results: dict[str, Measured] = field(default_factory=dict)  # by outcome
     main: str | None = None  # the outcome that `pending` and `counts` speak of
     closed: bool = False  # no more results are expected
+    settled: tuple[str, ...] = ()  # the parts of the design that a past campaign filled in
 
     @property
     def size(self) -> int:
@@ -152,8 +153,20 @@ class Recording:
 
 @dataclass(frozen=True)
 class ExclusionList:
-    table: str  # `column` ("" for the id) and `value`
+    """A do-not-contact list. One with addresses stands for as long as the workspace has them."""
+
+    table: str  # its other entries: `column` ("" for the id) and `value`
     size: int
+    name: str = ""  # of its file
+    shared: str | None = None  # the key of its addresses in the workspace
+    inherited: bool = False  # it came in through another campaign
+
+    @property
+    def key(self) -> str:
+        return self.shared or self.table
+
+    def __str__(self) -> str:
+        return f"the do-not-contact list of {self.size:,}" + f" from {self.name}" * bool(self.name)
 
 
 @dataclass(frozen=True)
@@ -162,8 +175,10 @@ class Choices:
 
     roles: dict[str, str] = field(default_factory=dict)
     yes: list[str] | None = None
+    consent: dict[str, list[str] | None] | None = None
     control: str | None = None
     offer: str | None = None
+    blank_is_zero: bool | None = None
     match_on: str | None = None
     keep_first: bool | None = None
     day_first: bool | None = None
@@ -185,6 +200,36 @@ class Loaded:
     matches: list[dict[str, Any]] = field(default_factory=list)
     left_out: list[dict[str, Any]] = field(default_factory=list)  # counted by file and reason
     left_out_table: str | None = None
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a file or table was read from, on this machine."""
+
+    path: str  # absolute, or a `db:` address
+    sheet: str | None = None
+    everyone: bool | None = None  # of opt-outs: whether all who are listed are excluded
+
+
+@dataclass(frozen=True)
+class Sources:
+    """What an unattended run reads again. An upload is never among them, and an export has none."""
+
+    customers: Place | None = None
+    orders: Place | None = None
+    opt_outs: Place | None = None
+    adds: bool = False  # customers whom the source lacks are still contacted
+
+
+@dataclass(frozen=True)
+class Replaced:
+    """What the latest refresh replaced, which is what undoing it puts back."""
+
+    what: str
+    audience: dict[str, str]
+    loaded: Loaded | None
+    sources: Sources
+    rounds: tuple[int, ...]  # ids of those that existed
 
 
 @dataclass(frozen=True)
@@ -236,6 +281,8 @@ class State:
     budget_stated: bool = False  # a default one follows the audience's size
     audience: dict[str, str] = field(default_factory=dict)  # part -> table; empty until customers are loaded
     loaded: Loaded | None = None
+    sources: Sources = Sources()
+    replaced: Replaced | None = None
     exclusions: tuple[ExclusionList, ...] = ()
     rounds: tuple[Round, ...] = ()  # by number
     evidence: tuple[Evidence, ...] = ()

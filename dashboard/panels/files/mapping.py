@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from dashboard.panels.files import drafts
+from dashboard.panels.files import drafts, meanings
 from dashboard.panels.files.form import Form
 from dashboard.panels.files.spelling import ENCODINGS, spelling
 from dashboard.widgets import controls, ui
@@ -18,7 +18,6 @@ from engine.data.roles import ROLES, SHARED
 LABELS = {
     "id": "Customer id",
     "email": "E-mail",
-    "consent": "Consent",
     "arm": "Offer or hold-out",
     "outcome": "Result",
     "probability": "Chance of the offer",
@@ -64,17 +63,19 @@ def mapped_file(campaign: Campaign, purpose: str, slot: str, label: str) -> dict
     if seen["orders"] and not form.choices.get("keep_first"):
         return _misplaced(form)
     rows = count(seen["rows"], "row")
-    if settled := seen["remembered"] and not seen["doubts"]:
+    if settled := seen["remembered"] and not seen["doubts"] and all(column["sure"] for column in seen["consent"]):
         st.caption(f"{rows}. The columns are set as for the last file like it.")
     else:
         st.caption(f"{rows}. The columns are set by a guess: change any that is wrong.")
     with st.expander("Columns", key=f"{form.key} columns") if settled and purpose == "orders" else st.container():
         _roles(form)
-        _values(form)
+        answered = meanings.consent(form)
+        meanings.groups(form)
         if purpose in ("customers", "past"):
             _features(form)
         spelling(form)
-    return {name: value for name, value in form.draft.items() if name != "id"} | {"roles": form.roles}
+    file = {name: value for name, value in form.draft.items() if name != "id"} | {"roles": form.roles}
+    return file if answered else None
 
 
 def _read(campaign: Campaign, purpose: str, slot: str, draft: dict[str, Any]) -> Form | None:
@@ -125,7 +126,7 @@ def _roles(form: Form) -> None:
     if form.purpose == "customers" and not form.holder("arm"):
         roles = [role for role in roles if role not in ("outcome", "probability") or form.holder(role)]
     if not form.describes_customers:
-        roles = [role for role in roles if role not in ("email", "consent")]
+        roles = [role for role in roles if role != "email"]
     if form.purpose != "orders":
         return _boxes(form, roles)
     _boxes(form, MAIN)
@@ -147,8 +148,7 @@ def _boxes(form: Form, roles: Sequence[str]) -> None:
             form.roles[before] = "detail" if "detail" in ROLES[form.purpose] else "unused"
         if chosen:
             form.roles[chosen] = role
-        stale = {"consent": {"yes": None}, "arm": {"control": None, "offer": None}}
-        form.change(**stale.get(role, {}))
+        form.change(**({"control": None, "offer": None} if role == "arm" else {}))
 
     across = 3 if roles == MAIN else 4
     for start in range(0, len(roles), across):
@@ -162,25 +162,6 @@ def _boxes(form: Form, roles: Sequence[str]) -> None:
                 place.caption(f"e.g. {ui.text(values[0][:30])}" if values else "All blank")
             elif role == "id" and form.purpose in ("customers", "past"):
                 place.caption("Numbered by row")
-
-
-def _values(form: Form) -> None:
-    if form.describes_customers and (name := form.holder("consent")):
-        column = form.columns[name]
-        yes = column["yes"] if form.choices.get("yes") is None else form.choices["yes"]
-        values = list(dict.fromkeys([*column["values"], *yes, ""]))
-        label, hint = "Values that mean the customer may be contacted", "Any other value means no."
-        form.bound(st.multiselect, label, "yes", yes, options=values, format_func=lambda v: v or "(blank)", help=hint)
-    if name := form.holder("arm"):
-        column, labels = form.columns[name], {"control": "The hold-out is", "offer": "The offer to study is"}
-        for (field, label), place in zip(labels.items(), st.columns(2), strict=True):
-            value = form.choices.get(field) if form.choices.get(field) in column["values"] else column[field]
-            form.draft[field] = value
-            form.bound(place.selectbox, label, field, value, options=column["values"], index=None)
-        if form.draft["control"] is None or form.draft["offer"] is None:
-            st.warning("Choose the hold-out and one offer to study. Any other group is left out.")
-        elif len(column["values"]) > 2:
-            st.caption("Customers in the other groups are left out of the past campaign.")
 
 
 def _features(form: Form) -> None:

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from engine import Audience, InputError, read_table
 from engine.data.exports import name_customers, write_list
 from engine.data.matching import find_rows, listed
-from engine.data.outcomes import read_past, read_results
-from engine.data.refresh import refresh
+from engine.data.outcomes import read_results
 
 
 def through_csv(frame):
@@ -109,43 +108,10 @@ def test_typed_columns_of_every_sort():
         Audience.from_frames("customers.csv")
 
 
-def test_results_and_past_campaigns():
+def test_results():
     audience = small(list("abc"))
     results = pd.DataFrame({"customer_id": list("cbca"), "outcome": ["yes", "", "1", "no"]})
     assert read_results(audience, results).values.tolist() == [[2, 1], [0, 0]]
-    past = read_past(audience, pd.DataFrame({"customer_id": list("abc"), "treated": [1, 0, 0], "outcome": [1, 0, 2]}))
-    assert list(past.treated) == [True, False, False] and np.allclose(past.probability, 1 / 3)
-    named = pd.DataFrame({"customer_id": list("abc"), "treated": ["offer", "control", "control"], "outcome": [1, 0, 2]})
-    assert read_past(audience, named).equals(past)
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        ({"customer_id": ["a", "z"]}, "'z' is not a customer"),
-        ({"customer_id": ["a", "a"]}, "also in row 2"),
-        ({"outcome": ["1", "maybe"]}, "'maybe' is not a number"),
-        ({"outcome": [1, np.inf]}, "is not a number"),
-        ({"treated": [1, 2]}, "must be 1"),
-        ({"treated": [1, 1]}, "hold-out"),
-        ({"probability": [0.5, 1]}, "above 0 and below 1"),
-    ],
-)
-def test_bad_past_campaigns(change, message):
-    frame = pd.DataFrame({"customer_id": ["a", "b"], "treated": [1, 0], "outcome": [1, 0]} | change)
-    with pytest.raises(InputError, match=message):
-        read_past(small(list("abc")), frame)
-
-
-def test_refresh():
-    old = small(list("abc"), [("a", "p"), ("b", "p"), ("c", "r")], tier=list("xxy"), consent=["yes", "no", "yes"])
-    new = small(list("dba"), [("a", "q"), ("b", "q"), ("d", "p")], Tier=list("zzz"))
-    merged = refresh(old, new, np.array([0]))
-    assert list(merged.ids) == list("abcd") and list(merged.features.tier) == list("xzyz")
-    assert [list(merged.products[row > 0]) for row in merged.graph.toarray()] == [["p"], ["q"], ["r"], ["p"]]
-    assert list(merged.contactable) == [True, False, True, True]
-    with pytest.raises(InputError, match="another kind"):
-        refresh(old, small(["a"], tier=[1.5]), np.array([0]))
 
 
 @given(st.lists(st.text('=+-@,"0179aE.() ', min_size=1).map(str.strip).filter(bool), min_size=1, max_size=5))

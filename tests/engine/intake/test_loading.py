@@ -4,6 +4,7 @@ import pytest
 
 from engine import Campaign, InputError, intake
 from engine.campaign import snapshot_of
+from engine.campaign.trials import trial_of
 from engine.data.history import FREQUENCY, SPEND
 from engine.intake import File
 
@@ -20,11 +21,14 @@ def trial(size=300):
     )
 
 
-def test_one_file_with_three_arms_and_no_ids(empty, write):
+def as_sent(campaign):
+    """The features that the model learns from, a row a label."""
+    found = trial_of(snapshot_of(campaign))
+    return found.audience.features.iloc[found.labels.rows]
+
+
+def test_one_offer_picked_from_a_file_with_three_arms_and_no_ids(empty, write):
     frame = trial()
-    with pytest.raises(InputError, match="which one offer"):
-        intake.load(empty, write(frame))
-    assert not empty.status().has_audience
     summary = intake.load(empty, File(write(frame), offer="Womens E-Mail"))
     kept = frame[frame.segment != "Mens E-Mail"]
     ledger = empty.ledger()
@@ -38,9 +42,8 @@ def test_past_campaign_in_its_own_file_without_ids(empty, write):
     frame = trial()
     past = File(write(frame[:200], "past.csv"), offer="Womens E-Mail")
     intake.load(empty, write(frame[200:][["age"]]), past=past)
-    audience = empty.audience
-    assert list(audience.features.age) == [*frame.age[200:], *frame.age[:200]]
-    assert audience.contactable.tolist() == [True] * 100 + [False] * 200
+    assert list(empty.audience.features.age) == list(frame.age[200:])
+    assert list(as_sent(empty).age) == list(frame[:200].query("segment != 'Mens E-Mail'").age)
     assert empty.ledger().customer_id.str.startswith("past-").all()
 
 
@@ -62,7 +65,8 @@ def test_past_customers_see_only_orders_before_their_send(empty, write):
         intake.load(empty, customers, orders, past)
     intake.load(empty, customers, orders, past, start="2026-03-01", past_date="2026-02-01", outcome="revenue")
     features = empty.audience.features
-    assert list(features[SPEND]) == [10, 0, 0, 0, 7] and "Total Spent" not in features
+    assert list(features[SPEND]) == [30, 5, 0, 0, 7] and "Total Spent" not in features
+    assert list(as_sent(empty)[SPEND]) == [10, 0, 0, 0]
     assert empty.ledger()[["treated", "outcome"]].values.tolist() == [[True, 20], [False, 0], [True, 0], [False, 0]]
 
 

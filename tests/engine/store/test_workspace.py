@@ -157,7 +157,8 @@ def test_old_tables_outlive_a_change_that_is_rolled_back_and_go_a_day_after_one_
     replace_the_audience()
     files_a_day_later()
     campaign.prefer(cut_off=0.2)
-    assert files_a_day_later() == set(campaign.status().audience_files.values())
+    now = campaign.status()
+    assert files_a_day_later() == {*now.audience_files.values(), *now.state.replaced.audience.values()}
 
 
 def test_an_export_imports_whole_elsewhere(played, tmp_path):
