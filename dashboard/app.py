@@ -28,6 +28,8 @@ def pick_campaign() -> None:
     names = {campaign.id: name for name, campaign in Campaign.all(ui.workspace()).items()}
     linked = next((id for id in names if str(id) == st.query_params.get("campaign")), None)
     if st.session_state.get("campaign") not in names:
+        if st.session_state.get("campaign") is not None:
+            st.session_state.refusal = "The campaign that this tab showed has been deleted, so nothing was done to it."
         st.session_state.campaign = linked or next(iter(names), None)
     if names:
         st.session_state.picked = st.session_state.campaign

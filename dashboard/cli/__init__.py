@@ -7,14 +7,16 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
+from dashboard.cli.output import print_json, run_as_json
 from dashboard.cli.progress import show_progress
 from dashboard.serving import workspace_path
 from engine import __version__
 from engine.errors import InputError
 
 # Each is a module of dashboard.cli: its docstring is the help, with `add_arguments(parser)` and `run(args)`.
-COMMANDS = ("new", "next", "record", "rank", "report", "bench")
+COMMANDS = ("new", "next", "record", "rank", "report", "list", "plan", "scores", "ledger", "export", "restore", "bench")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -24,6 +26,8 @@ def build_parser() -> argparse.ArgumentParser:
     )
     where = {"metavar": "DIR", "type": Path, "help": "where campaigns are kept (default: ~/.liftplan)"}
     parser.add_argument("--workspace", default=workspace_path(), **where)  # type: ignore[arg-type]
+    as_json: dict[str, Any] = {"action": "store_true", "help": "print one JSON object in place of prose"}
+    parser.add_argument("--json", **as_json)
     parser.add_argument("--port", type=int, metavar="N", help="the dashboard's port (default: 8501)")
     parser.add_argument("--address", help="listen here, not on 127.0.0.1; any other address needs a login")
     parser.add_argument("--demo", action="store_true", help="give each visitor a private, temporary workspace")
@@ -35,11 +39,14 @@ def build_parser() -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.add_argument("--workspace", default=argparse.SUPPRESS, **where)  # type: ignore[arg-type]
+        command.add_argument("--json", default=argparse.SUPPRESS, **as_json)
         command.set_defaults(run=module.run)
     return parser
 
 
 def serve(args: argparse.Namespace) -> None:
+    if args.json:
+        raise InputError("--json is for a command, as in: liftplan --json list")
     from streamlit.web.cli import main as streamlit
 
     os.environ["LIFTPLAN_WORKSPACE"] = str(args.workspace)
@@ -56,9 +63,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # a scheduler's locale may be plain ASCII
     try:
         with show_progress():
-            args.run(args)
+            (run_as_json if args.json else args.run)(args)
     except (InputError, OSError) as error:
         print(f"liftplan: {error}", file=sys.stderr)
+        if args.json:
+            print_json({"error": str(error)})
         return 1
     except KeyboardInterrupt:
         return 130

@@ -2,7 +2,7 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dashboard.wording.formats import count
 from engine.errors import InputError
@@ -56,6 +56,14 @@ def write(campaign: "Campaign", args: argparse.Namespace, path: Path | None, fra
         print(f"Wrote {count(len(table), 'customer')} to {place}{missing}.")
         written[str(place)] = len(table)
     return written
+
+
+def write_table(table: "pd.DataFrame", place: Path) -> dict[str, Any]:
+    from engine import intake
+
+    intake.save_list(table, place)
+    print(f"Wrote {count(len(table), 'row')} to {place}.")
+    return {"written": {str(place): len(table)}, "columns": list(table)}
 
 
 def write_round(

@@ -2,7 +2,7 @@
 
 import shutil
 import zlib
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from engine.acquisition import mismatch
@@ -82,9 +82,7 @@ def fit_budget(now: Snapshot, asked: bool = False) -> None:
 
 def checked_import(state: State) -> State:
     """A design that came in a file gets the checks that a typed one does."""
-    parts = vars(state.design) | asdict(state.design.settings)
-    del parts["settings"]
-    return replace(state, design=_with_design(State(), parts).design)
+    return replace(state, design=_with_design(State(), state.design.keywords).design)
 
 
 def _with_design(state: State, wanted: dict[str, Any]) -> State:
@@ -124,8 +122,7 @@ def _in_words(design: Design) -> dict[str, Any]:
     def each(conditions: tuple[Condition, ...]) -> str | None:
         return " and ".join(map(str, conditions)) or None
 
-    parts = vars(design) | asdict(design.settings) | {"who": each(design.who), "rule": each(design.rule)}
-    del parts["settings"]
+    parts = design.keywords | {"who": each(design.who), "rule": each(design.rule)}
     parts["offers"] = ", ".join(offer.name for offer in design.offers)
     parts["outcome"] = design.outcome and str(design.outcome)
     parts["guardrails"] = "; ".join(map(str, design.guardrails)) or "none"

@@ -49,6 +49,11 @@ class Design:
             )
         return new
 
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """What `changed` takes to make this design."""
+        return {name: part for name, part in vars(self).items() if name != "settings"} | vars(self.settings)
+
     def priced(self, offer: str | None = None, **amounts: Any) -> "Design":
         """This design with another margin, cap or currency, or other costs for one offer."""
         if unknown := amounts.keys() - (known := ("margin", *COSTS, "cap", "currency")):

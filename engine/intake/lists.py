@@ -21,13 +21,19 @@ def save_list(frame: pd.DataFrame, destination: Destination) -> None:
         from engine.tables.databases.writing import write_table
 
         return write_table(frame, address)
+    return save_file(write_list(frame, _format(destination)), destination)
+
+
+def save_file(data: bytes, destination: Destination, private: bool = False) -> None:
+    """Whole or not at all. A `private` file can be read only by its owner."""
     with _beside(destination) as (temporary, path):
+        if private:
+            temporary.chmod(0o600)
         with temporary.open("wb") as file:
-            file.write(write_list(frame, _format(destination)))
+            file.write(data)
             file.flush()
             os.fsync(file.fileno())
         temporary.replace(path)
-    return None
 
 
 def check_destinations(columns: pd.DataFrame, *destinations: Destination) -> None:

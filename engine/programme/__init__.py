@@ -1,0 +1,7 @@
+"""Campaigns month after month: where each stands, running one again, and doing what is due unattended."""
+
+from engine.programme.overview import Standing, Total, standing, totals
+from engine.programme.repeating import run_again
+from engine.programme.schedule import Due
+
+__all__ = ["Due", "Standing", "Total", "run_again", "standing", "totals"]
