@@ -213,7 +213,7 @@ def _currency(columns: Columns, money: str) -> str | None:
     if "currency" not in columns:
         return currency_of(columns[money])
     codes, text = distinct(columns["currency"])
-    text = text.str.upper().mask(fold(text).isin(BLANKS))
+    text = fold(text).str.rstrip(".").str.upper().mask(fold(text).isin(BLANKS))
     first = next(iter(text.dropna()), None)
     if text.nunique() > 1:
         other = spread((text.notna() & (text != first)).to_numpy(), codes, False)

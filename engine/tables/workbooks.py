@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import pyarrow as pa
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from xlsxwriter.utility import xl_cell_to_rowcol
 
 from engine.errors import InputError
 from engine.tables import limits
@@ -73,7 +74,7 @@ def _filled_cells(archive: zipfile.ZipFile, sheet: str) -> Iterator[list[tuple[b
 
 
 def _column(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+    return xl_cell_to_rowcol(f"{letters.decode()}1")[1] + 1
 
 
 def _text(value: object) -> str:

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
-from typing import Any, NoReturn
+import secrets
+from typing import Any, NamedTuple, NoReturn
 
 import streamlit as st
 
+from dashboard.panels.files.tables import pick_table
 from dashboard.widgets import ui, work
 from engine import intake
 from engine.campaign import Campaign
@@ -13,12 +15,18 @@ from engine.campaign import Campaign
 TYPES = ["csv", "tsv", "txt", "xlsx", "xls", "parquet", "gz", "zip"]
 
 
+class Upload(NamedTuple):
+    name: str
+    id: str
+    data: memoryview | None  # None for a database table, whose name is its address
+
+
 def kept(campaign: Campaign, slot: str) -> dict[str, Any] | None:
     return campaign.status().preferences.drafts.get(slot)
 
 
 def draft(campaign: Campaign, slot: str, label: str) -> dict[str, Any] | None:
-    """The fields of an `intake.File`, or an upload box until there is one. It names a staged upload, never a path."""
+    """The fields of an `intake.File`, or an upload box until there is one. It never names a path."""
     if file := kept(campaign, slot):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f":material/description: **{ui.text(file['name'])}**", width="content")
@@ -29,18 +37,24 @@ def draft(campaign: Campaign, slot: str, label: str) -> dict[str, Any] | None:
     return None
 
 
-def upload_box(slot: str, label: str) -> Any:
-    """A file, once. Streamlit remembers a box's, so each upload needs a new box or a removed file would come back."""
+def upload_box(slot: str, label: str) -> Upload | None:
+    """A file or a table, once."""
+    # Streamlit remembers a box's file, so each upload needs a new box or a removed file would come back.
     taken = st.session_state.setdefault("uploads taken", {})
-    upload = st.file_uploader(label, TYPES, key=f"upload {slot} {taken.get(slot)}", label_visibility="collapsed")
-    if upload is not None:
-        taken[slot] = upload.file_id
+    key = f"upload {slot} {taken.get(slot)}"
+    if file := st.file_uploader(label, TYPES, key=key, label_visibility="collapsed"):
+        upload = Upload(file.name, file.file_id, file.getbuffer())
+    elif table := pick_table(f"{key} database"):
+        upload = Upload(table, secrets.token_hex(8), None)
+    else:
+        return None
+    taken[slot] = upload.id
     return upload
 
 
-def take(campaign: Campaign, slot: str, upload: Any) -> NoReturn:
-    staged = intake.stage(campaign, upload.getbuffer())
-    save(campaign, slot, {"upload": staged, "name": upload.name, "id": upload.file_id})
+def take(campaign: Campaign, slot: str, upload: Upload) -> NoReturn:
+    token = upload.name if upload.data is None else intake.stage(campaign, upload.data)
+    save(campaign, slot, {"upload": token, "name": upload.name, "id": upload.id})
     st.rerun()
 
 
@@ -55,7 +69,11 @@ def discard(campaign: Campaign, slot: str) -> None:
 
 def ask(campaign: Campaign, title: str, verb: str, version: object, **arguments: Any) -> Any:
     """What a verb that changes nothing returns, once a worker has run it. Until then None, and the page goes on."""
-    key = verb + hashlib.sha256(json.dumps([version, arguments], sort_keys=True).encode()).hexdigest()[:16]
+    asked = json.dumps([version, arguments], sort_keys=True)
+    # A table has the same name each time that it is picked, whatever it holds by then.
+    files = campaign.status().preferences.drafts.values()
+    picks = [file["id"] for file in files if json.dumps(file["upload"]) in asked]
+    key = verb + hashlib.sha256(f"{asked} {sorted(picks)}".encode()).hexdigest()[:16]
     return work.result(campaign, key, title, f"engine.intake:{verb}", block=False, **arguments)
 
 
