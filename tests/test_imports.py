@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,16 @@ def test_packages_import_only_what_they_may(folder):
     banned = tuple(f"{name}." for name in FORBIDDEN[folder])
     files = list((ROOT / folder).rglob("*.py"))
     assert files and not [(path, name) for path in files for name in imports(path) if f"{name}.".startswith(banned)]
+
+
+@pytest.mark.parametrize("folder", ["engine/benchmark", "engine/work", "dashboard/serving"])
+def test_no_modules_import_each_other_even_late(folder):
+    paths = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in (ROOT / folder).rglob("*.py")}
+    needs = {
+        module: {part for name in imports(path) for part in (name, name.rpartition(".")[0])} & paths.keys()
+        for module, path in paths.items()
+    }
+    assert any(needs.values()) and list(TopologicalSorter(needs).static_order())  # which refuses a cycle
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ COLUMNS = ["labels", "up20", "up40", "qini", "matched", "pehe", "seconds", "part
 START_UP = 5  # seconds for workers to load their libraries
 # Seconds for a unit of `_work` until this machine has been timed; other models get GUESS.
 PACE, GUESS = (
-    {"bayes": 0.4, "bart": 25, "cevae": 5, "umgnet-ngcf": 5, "ridge": 0.1, "boosting": 3, "forest": 3, "bcf": 3},
+    {"bayes": 0.4, "bart": 25, "cevae": 5, "umgnet-ngcf": 5, "ridge": 0.1, "bcf": 8},
     1,
 )
 

@@ -42,6 +42,6 @@ def baselines_extra() -> Iterator[None]:
         yield
     except ImportError as error:
         raise InputError(
-            "This model needs CausalML, which is not installed. "
+            f"This model needs {(error.name or 'causalml').partition('.')[0]}, which is not installed yet. "
             "Choose another model, or install it with: pip install 'liftplan[baselines]'"
         ) from error
