@@ -45,7 +45,17 @@ PRESETS = {
     QUICK: Preset(
         "Quick look",
         "Does choosing whom to test beat testing at random? Two small simulations, where the truth is known.",
-        [Grid(["linear-square", "lu-lu"], ["bayes"], ["optimal", "random"], (100, 200, 400), seeds=4, rounds=2)],
+        [
+            Grid(
+                ["linear-square", "lu-lu"],
+                ["bayes"],
+                ["optimal", "random"],
+                (100, 200, 400),
+                4,
+                rounds=2,
+                audit_share=None,
+            )
+        ],
     ),
     "peers": Preset(
         "The default against the strongest peers",

@@ -66,13 +66,6 @@ def prepare(campaign: Any, verb: str, arguments: list[Any]) -> None:
     getattr(campaign, verb)(*arguments)
 
 
-def device(_: Any) -> str:
-    """A job that says where neural models train, which only a process with torch can know."""
-    from engine.models.neural.device import device_name
-
-    return device_name()
-
-
 def training_place(campaign: Any) -> str:
     """A job that says where a neural model trains, which only a process with torch can know."""
     from engine.models import MODELS

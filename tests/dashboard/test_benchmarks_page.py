@@ -60,11 +60,16 @@ def test_a_comparison_of_ones_own_shows_new_models_and_failures_and_survives_a_r
     assert app.multiselect[1].value == ["new"] and app.expander[0].label == "Your comparisons (1)"
     assert "1 run failed" in app.warning[-1].value and app.button[-1].label == "Retry failed runs"
     assert list(app.table[1].value["Method"]) == ["Brand new · Random"]
+    app.multiselect[2].set_value([50]).run()
+    press(app, "Run")
+    assert app.query_params["comparison"] != kept
+    app.query_params["comparison"] = kept
+    assert app.run().multiselect[2].value == [100] and app.expander[0].label == "Your comparisons (2)"
     app.multiselect[2].set_value([2000]).run()
-    assert "largest that fits is 1" in app.error[0].value and [button.label for button in app.button] == ["Remove"]
+    assert "largest that fits is 1" in app.error[0].value and [button.label for button in app.button] == ["Remove"] * 2
     app.multiselect[0].set_value([]).run()
     assert "at least one" in app.error[0].value
-    press(app, "Remove")
+    app.button(f"remove {kept}").click().run()
     assert "no longer here" in app.info[0].value
 
 

@@ -1,5 +1,6 @@
 """Choosing what to compare."""
 
+import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -28,7 +29,7 @@ HOW = (
 @dataclass(frozen=True)
 class Form:
     start: Grid
-    name: str  # each comparison has widgets of its own, so that opening another shows its choices
+    name: str  # of its set of widgets
 
     def kept(self, field: str) -> dict[str, Any]:
         """Keywords for a widget whose choice survives a visit to another page."""
@@ -41,7 +42,7 @@ class Form:
 
 
 def choose_grid(catalogue: Catalogue, opened: Comparison | None) -> Grid:
-    form = Form(opened.grid, opened.id) if opened else Form(FIRST, "")
+    form = Form(opened.grid, _visit(opened.id)) if opened else Form(FIRST, "")
     start = form.start
     if loaded := trial.upload(expanded=not opened):
         _choose_trial(form, Catalogue(ui.workspace()), loaded)
@@ -68,6 +69,13 @@ def choose_grid(catalogue: Catalogue, opened: Comparison | None) -> Grid:
         with st.expander(f"Pairs that cannot run together: {len(skipped)}"):
             st.markdown("\n".join(f"- {ui.text(reason)}" for reason in skipped))
     return grid
+
+
+def _visit(comparison: str) -> str:
+    """A new name each time that another comparison is opened: it shows as it was kept, not as it was last edited."""
+    if st.session_state.get("bench form", [None])[0] != comparison:
+        st.session_state["bench form"] = comparison, secrets.token_hex(4)
+    return st.session_state["bench form"][1]
 
 
 def _choose_trial(form: Form, catalogue: Catalogue, name: str) -> None:
