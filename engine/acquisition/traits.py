@@ -92,7 +92,7 @@ def _traits(audience: Audience, rows: np.ndarray, usual: np.ndarray) -> Iterator
             yield Trait(rank, f"{name} is {more}", f"{name} is {less}", column)
     graph = audience.graph[rows]
     common = np.argsort(-graph.sum(0), kind="stable")[:PRODUCTS]
-    for product, bought in zip(audience.products[common], graph[:, common].toarray().T, strict=True):
+    for product, bought in zip(audience.product_labels(common), graph[:, common].toarray().T, strict=True):
         yield Trait(bought, f"Bought {product}", f"Did not buy {product}")
 
 

@@ -130,6 +130,10 @@ class Audience:
         """A few columns that sum up each customer's purchases; none without purchases."""
         return embed(self.graph)
 
+    def product_labels(self, columns: np.ndarray) -> list[str]:
+        """These columns of the graph as a person knows them: by description, or else by code."""
+        return [self.product_names.get(product, str(product)) for product in self.products[columns]]
+
     @property
     def degree(self) -> np.ndarray:
         """How many different products each customer bought."""

@@ -41,7 +41,7 @@ def stacked(today: Audience, copies: Sequence[Described], names: Sequence[str]) 
     blank = Audience.without_purchases(
         ids, pd.DataFrame(columns, pd.RangeIndex(count)), pd.DataFrame(index=pd.RangeIndex(count)), np.ones(count, bool)
     )
-    return replace(blank, graph=graph, products=today.products)
+    return replace(blank, graph=graph, products=today.products, product_names=today.product_names)
 
 
 def kind_of(column: pd.Series) -> str:

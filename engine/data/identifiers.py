@@ -42,9 +42,15 @@ def positions(values: pd.Series, known: pd.Series) -> np.ndarray:
         return spread(positions(with_origin(text.rename(values.name), origin(values)), known), codes, -1)
     wanted, table = keys(values), arrow(keys(known, check=False)).combine_chunks()
     found = _index_in(wanted, table)
-    if _holds(missed := wanted[found < 0], "."):  # whole numbers that passed through a float column: 123.0
-        found[found < 0] = _index_in(missed.str.replace(r"^(\d+)\.0$", r"\1", regex=True), table)
+    if (missed := found < 0).any() and (twins := float_twins(wanted[missed])).count():
+        found[missed] = _index_in(twins, table)
     return found
+
+
+def float_twins(text: pd.Series) -> pd.Series:
+    """A whole number that passed through a column of floats is 123.0. This gives each such id's other form."""
+    whole = text.str.removesuffix(".0")
+    return whole.mask(whole == text, text + ".0").where(whole.str.isdecimal())
 
 
 def locate(values: pd.Series, known: pd.Series) -> np.ndarray:

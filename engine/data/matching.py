@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from engine.data.audience import Audience
 from engine.data.contacts import holds_inboxes, inboxes
 from engine.data.findings import Findings
-from engine.data.identifiers import holds_emails, keys, locate, positions
+from engine.data.identifiers import float_twins, holds_emails, keys, locate, positions
 from engine.tables.cells import arrow, file_name, pick, sample, spread
 from engine.tables.origin import named
 
@@ -32,7 +32,8 @@ def listed(audience: Audience, values: pd.Series, column: str | None = None) -> 
     An e-mail is looked for in every column that holds e-mails.
     """
     people, addresses = audience.people, inboxes(values)
-    wanted = arrow(addresses.fillna(keys(values)).dropna()).combine_chunks()
+    given = addresses.fillna(keys(values))
+    wanted = arrow(pd.concat([given, float_twins(given)]).dropna()).combine_chunks()
 
     def among(names: pd.Series, wanted: pa.Array = wanted) -> np.ndarray:
         return pc.is_in(arrow(names), wanted).to_numpy()

@@ -84,7 +84,8 @@ def read_orders(columns: Columns, timezone: str, findings: Findings) -> Orders:
     if lines.units is not None:
         table["units"] = np.bincount(order, lines.units * kept)
     table |= _discounts(columns, order, lines.total is not None)
-    categories = convert(columns.pop("product category"), "category")[0] if "product category" in columns else None
+    category = columns.pop("product category", None)
+    categories = None if category is None else convert(category, "category")[0]
     products, descriptions = _products(columns.pop("product", None), columns.pop("description", None))
     return Orders(
         pd.DataFrame(table, copy=False),
@@ -92,7 +93,7 @@ def read_orders(columns: Columns, timezone: str, findings: Findings) -> Orders:
         customers,
         order,
         kept,
-        products,
+        category if products is None else products,
         categories,
         columns.get("order"),
         descriptions,

@@ -35,7 +35,7 @@ def with_history(audience: Audience, orders: Orders, rows: np.ndarray, cutoffs: 
         return audience
     bought = (table.counted & (table.row >= 0)).to_numpy()[orders.order] & orders.kept
     graph, products = purchase_graph(np.where(bought, rows, -1), orders.products, len(audience))
-    return replace(audience, graph=graph, products=products)
+    return replace(audience, graph=graph, products=products, product_names=orders.descriptions)
 
 
 def latest_traits(orders: Orders, traits: pd.DataFrame, rows: np.ndarray, cutoffs: np.ndarray) -> pd.DataFrame:

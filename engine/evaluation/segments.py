@@ -59,7 +59,7 @@ def _candidates(
     for product in np.argsort(-abs(pull), kind="stable")[: min(SHOWN, np.count_nonzero(pull))]:
         detail = f"Its buyers rank {'higher' if pull[product] > 0 else 'lower'}"
         bought = audience.graph[panel][:, [product]].sum(1) > 0
-        yield ("product", str(audience.products[product]), detail), bought.astype(int)
+        yield ("product", audience.product_labels(np.array([product]))[0], detail), bought.astype(int)
 
 
 def find_segments(
@@ -149,7 +149,7 @@ def _questions(audience: Audience, panel: np.ndarray, uplift: np.ndarray, rows: 
     for sign in (1, -1):
         best = np.argsort(-sign * pull, kind="stable")[: min(BASKET, np.count_nonzero(sign * pull > 0))]
         for basket in (best[:1], best[:3], best) if len(best) else ():
-            named = [str(product) for product in audience.products[basket[:3]]]
+            named = audience.product_labels(basket[:3])
             named += [f"{len(basket) - 3} related products"] * (len(basket) > 3)
             listed = " or ".join(filter(None, (", ".join(named[:-1]), named[-1])))
             bought = audience.graph[:, basket][rows].sum(1) > 0

@@ -164,10 +164,10 @@ def _year_first(
         return False
     if a.max() > 31 or a.min() == 0 or stated.year_first:
         return True
-    if stated.year_first is False or stated.day_first is not None:
+    now = date.today().year % 100
+    if stated.year_first is False or (stated.day_first is not None and c.max() <= now):
         return False
     # By custom the year comes last. It then changes less often than the day, has begun, and is not always 01.
-    now = date.today().year % 100
     likely = len(np.unique(c)) + dashed <= len(np.unique(a)) and 1 < c.max() <= now
     if likely or (a.max() > now and not dashed):
         return False

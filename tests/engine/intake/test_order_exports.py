@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine import InputError, intake, read_table
+from engine import Campaign, InputError, intake, read_table
 from engine.data import history
 from engine.data.roles import guess_roles, is_order_export
 
@@ -126,3 +126,23 @@ def test_times_are_in_the_shop_s_zone_unless_the_header_says_utc(empty, write):
         orders = intake.File(write(f"customer,{header}\na,2026-01-15,12:00\n"), timezone="Europe/Berlin")
         intake.load(empty, orders=orders, start="2026-01-16T00:00Z")
         assert empty.audience.features[history.RECENCY][0] == pytest.approx(hours / 24)
+
+
+def test_products_go_by_their_description(tmp_path, write):
+    rng = np.random.default_rng(0)
+    code = rng.integers(4, size=1200)
+    names = np.where(rng.random(1200) < 0.1, "damaged?", np.array(["Jam set", "Bunting", "Lantern", ""])[code])
+    orders = pd.DataFrame({"customer_id": range(1200), "StockCode": 22960 + code, "Description": names})
+    past = pd.DataFrame({"customer_id": range(1200), "treated": np.arange(1200) % 2})
+    campaign = Campaign.create(tmp_path / "workspace", "jam")
+    past = write(past.assign(outcome=past.treated * (code == 0)), "past.csv")
+    intake.load(campaign, orders=write(orders[(code < 3) | (names == "")]), past=past)
+    assert campaign.audience.product_labels(np.arange(4)) == ["Jam set", "Bunting", "Lantern", "22963"]
+    segments = " ".join(campaign.evaluate().segments.segment)
+    assert "Jam set" in segments and "22960" not in segments
+
+
+def test_ids_that_passed_through_floats_match_either_way(empty, write):
+    intake.load(empty, orders=write("customer,date,category\n17.0,2026-01-13,Tea\n18.0,2026-01-13,Jam\n"))
+    assert list(empty.audience.products) == ["Jam", "Tea"]
+    assert intake.exclude(empty, write("customer\n17\n"))["contactable"] == 1

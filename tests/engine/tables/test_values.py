@@ -105,5 +105,5 @@ def test_two_digit_years(dates, first):
         return
     with pytest.raises(InputError, match="year first or last"):
         parse_dates(column)
-    for stated, year in {Spelling(year_first=True): dates[:2], Spelling(day_first=True): dates[6:8]}.items():
+    for stated, year in {Spelling(year_first=True): dates[:2], Spelling(True, year_first=False): dates[6:8]}.items():
         assert str(parse_dates(with_origin(column, Origin(stated=stated))).values[0]).startswith(f"20{year}")
