@@ -5,7 +5,6 @@ import plotly.graph_objects as go
 
 from dashboard.charts.style import FORECAST, MEASURED, NEUTRAL, faint, figure
 from dashboard.wording import formats
-from engine.evaluation.profit import Profit
 
 TARGETED = "Share of customers targeted, best first"
 
@@ -14,26 +13,13 @@ def uplift_curve(curve: pd.DataFrame, noun: str) -> go.Figure:
     """`noun` is what the outcome counts: buyers, orders or revenue."""
     # Any narrower than 5%, and the band would dwarf the rest.
     curve, unit = _as_lift(curve[curve["share"] >= 0.05], noun)
-    return _line(_banded(curve, unit, ",.2f"), curve["share"], curve["forecast"], "Model's forecast", FORECAST, "dash")
+    return line(banded(curve, unit, ",.2f"), curve["share"], curve["forecast"], "Model's forecast", FORECAST, "dash")
 
 
 def qini_curve(qini: pd.DataFrame, noun: str) -> go.Figure:
-    chart = _banded(qini, f"Extra {noun} in all", ",.0f")
-    _line(chart, qini["share"], qini["forecast"], "Model's forecast", FORECAST, "dash")
-    return _line(chart, qini["share"], qini["random"], "Picking at random", NEUTRAL, "dot")
-
-
-def profit_curve(profit: Profit, title: str, best: str, chosen: float | None = None) -> go.Figure:
-    """`best` names the dot, which has the luck taken off and so need not lie on the curve."""
-    curve, chart = profit.curve, _banded(profit.curve, title, ",.0f")
-    span = curve.dropna()[["low", "high"]].agg(["min", "max"]).to_numpy().diagonal()
-    if not curve["affordable"].all():
-        _line(chart, [curve.loc[curve["affordable"], "share"].max()] * 2, span, "Spending cap", NEUTRAL, "dashdot")
-    if chosen is not None and abs(chosen - profit.share) > 0.005:
-        _line(chart, [chosen] * 2, span, "Your cut-off", NEUTRAL, "dot")
-    marker = {"color": MEASURED, "size": 13, "line": {"color": "white", "width": 2}}
-    name = best + ", luck taken off" * (0 < profit.share < 1)
-    return chart.add_scatter(x=[profit.share], y=[profit.best.value], mode="markers", marker=marker, name=name)
+    chart = banded(qini, f"Extra {noun} in all", ",.0f")
+    line(chart, qini["share"], qini["forecast"], "Model's forecast", FORECAST, "dash")
+    return line(chart, qini["share"], qini["random"], "Picking at random", NEUTRAL, "dot")
 
 
 def decile_bars(deciles: pd.DataFrame, noun: str) -> go.Figure:
@@ -57,7 +43,7 @@ def _as_lift(frame: pd.DataFrame, noun: str) -> tuple[pd.DataFrame, str]:
     return frame.assign(**scaled), formats.lift_unit(binary, noun).capitalize()
 
 
-def _banded(curve: pd.DataFrame, title: str, digits: str) -> go.Figure:
+def banded(curve: pd.DataFrame, title: str, digits: str) -> go.Figure:
     curve, chart = curve.dropna(subset="value"), figure(TARGETED, title)
     chart.add_scatter(
         x=[*curve["share"], *curve["share"][::-1]],
@@ -68,10 +54,10 @@ def _banded(curve: pd.DataFrame, title: str, digits: str) -> go.Figure:
         hoverinfo="skip",
         name="95% range",
     )
-    _line(chart, curve["share"], curve["value"], "Measured", MEASURED, "solid")
+    line(chart, curve["share"], curve["value"], "Measured", MEASURED, "solid")
     chart.update_xaxes(tickformat=".0%", range=[0, 1.015]).update_yaxes(hoverformat=digits, rangemode="tozero")
     return chart.update_yaxes(zerolinecolor=NEUTRAL).update_layout(hovermode="x unified", legend_traceorder="normal")
 
 
-def _line(chart: go.Figure, x: object, y: object, name: str, colour: str, dash: str) -> go.Figure:
+def line(chart: go.Figure, x: object, y: object, name: str, colour: str, dash: str) -> go.Figure:
     return chart.add_scatter(x=x, y=y, mode="lines", name=name, line={"color": colour, "dash": dash})

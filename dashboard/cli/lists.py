@@ -10,7 +10,7 @@ from engine.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from engine.campaign import Campaign
+    from engine import Audience, Campaign
 
 EACH = "{offer}"  # in a path: a list for each offer
 
@@ -20,14 +20,20 @@ def add_list_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--header", default="", help="the header that your sending tool expects")
 
 
-def check_files(campaign: "Campaign", args: argparse.Namespace, send: Path | None, holdout: Path | None = None) -> None:
+def check_files(
+    campaign: "Campaign",
+    args: argparse.Namespace,
+    send: Path | None,
+    holdout: Path | None = None,
+    newer: "Audience | None" = None,
+) -> None:
     """Refuse now what would fail after a round has been committed. A path may be a table, as in db:shop/send."""
     import pandas as pd
 
     from engine import intake
 
     if args.column:
-        names = {name.lower(): name for name in campaign.audience.details}
+        names = {name.lower(): name for name in (newer or campaign.audience).details}
         if args.column.lower() not in names:
             known = ", ".join(names.values()) or "none"
             raise InputError(f"Customers cannot be named by '{args.column}'. The columns that can name them: {known}.")
@@ -38,7 +44,13 @@ def check_files(campaign: "Campaign", args: argparse.Namespace, send: Path | Non
     intake.check_destinations(pd.DataFrame(columns=[first]), *places.values(), *filter(None, [holdout]))
 
 
-def write(campaign: "Campaign", args: argparse.Namespace, path: Path | None, frame: "pd.DataFrame") -> dict[str, int]:
+def write(
+    campaign: "Campaign",
+    args: argparse.Namespace,
+    path: Path | None,
+    frame: "pd.DataFrame",
+    newer: "Audience | None" = None,
+) -> dict[str, int]:
     """With several offers, the list has an offer column, unless the path asks for a list for each.
 
     Gives how many customers were written to each place.
@@ -50,7 +62,7 @@ def write(campaign: "Campaign", args: argparse.Namespace, path: Path | None, fra
     for offer, place in _places(campaign, path).items() if path else ():
         rows = frame[frame["offer"] == offer] if several and offer else frame
         extra = ["offer"] if several and not offer else []
-        table = name_customers(campaign.audience, rows, args.column, args.header, extra)
+        table = name_customers(newer or campaign.audience, rows, args.column, args.header, extra)
         intake.save_list(table, place)
         missing = f" ({count(len(rows) - len(table))} more have no {args.column})" if len(table) < len(rows) else ""
         print(f"Wrote {count(len(table), 'customer')} to {place}{missing}.")

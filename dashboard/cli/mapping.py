@@ -24,7 +24,7 @@ FLAGS = {
 }
 
 
-def add_file_options(parser: argparse.ArgumentParser, *files: str) -> None:
+def add_file_options(parser: argparse.ArgumentParser, *files: str, results: bool = True) -> None:
     add = parser.add_argument_group("reading the files").add_argument
     which = f"; with several files, start with {' or '.join(f'{file}:' for file in files)}" if files else ""
     add("--role", action="append", default=[], metavar="COLUMN=ROLE", help=f"correct a guessed role{which}")
@@ -37,9 +37,10 @@ def add_file_options(parser: argparse.ArgumentParser, *files: str) -> None:
     add("--encoding", metavar="NAME", help="of any file that is not Unicode, such as cp1250 (default: cp1252)")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, where a file leaves it open")
     add("--timezone", metavar="ZONE", help="of send dates and of times that name none, such as Europe/Berlin")
-    own = ", or a past campaign's column" if files else ""
-    add("--outcome", metavar="NAME", help=f"what to measure in orders: bought (default), orders or revenue{own}")
-    add("--window", type=int, metavar="DAYS", help="how long after a send orders count (default: 14)")
+    if results:
+        own = ", or a past campaign's column" if files else ""
+        add("--outcome", metavar="NAME", help=f"what to measure in orders: bought (default), orders or revenue{own}")
+        add("--window", type=int, metavar="DAYS", help="how long after a send orders count (default: 14)")
 
 
 def describe_file(args: argparse.Namespace, path: Path, kind: str = "", files: tuple[str, ...] = ()) -> "File":

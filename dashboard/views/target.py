@@ -1,18 +1,15 @@
-"""The verdict, what it is worth, and the list to send to."""
+"""Who gets which offer, what that is worth, and the list to send to."""
 
-from functools import partial
-
-import pandas as pd
 import streamlit as st
 
-from dashboard.charts.evaluation import profit_curve
-from dashboard.panels import conditions, costs, example, past, rollouts
-from dashboard.panels.files.downloads import FORECAST, file_options, list_button
+from dashboard.panels import conditions, costs, example, past
+from dashboard.panels.files.downloads import file_options
+from dashboard.panels.target import lists, newer, rollouts
 from dashboard.widgets import ui, work
-from dashboard.wording import answers, formats
-from dashboard.wording.report import render
+from dashboard.wording import answers, course
+from dashboard.wording.report import Report
+from dashboard.wording.terms import Terms
 from engine.evaluation.decision import Verdict
-from engine.evaluation.result import Evaluation
 
 st.title("Target")
 campaign = ui.campaign()
@@ -22,98 +19,84 @@ if not now.results:
     step = ("results", "Go to Results") if now.rounds else ("batch", "Go to Batch")
     ui.empty("Whom to target is worked out from a test's results, and there are none yet.", *step)
 
+again = f"include offered {now.id}"
+include_offered, terms = st.session_state.get(again, False), Terms(now.design)
+best = work.computed(campaign, "Working out the list", "recommend", None, include_offered)
+evaluations = [work.computed(campaign, "Working out the results", "evaluate", o.name) for o in now.design.offers]
+report = Report(now, best, evaluations, [campaign.roll_out_result(r.number) for r in now.rollouts])
 
-def download(label: str, share: float, primary: bool = False) -> None:
-    list_button(campaign, label, "target list", lambda fresh: fresh.target_list(share), primary, FORECAST)
+
+def report_button() -> None:
+    name = ui.file_name(campaign, "report", "html")
+    st.download_button("Download the report", report.html, name, on_click="ignore", icon=":material/description:")
 
 
-def target_list(best: pd.DataFrame, evaluation: Evaluation, share: float) -> None:
-    st.subheader(f"The target list: {answers.top(share)}")
-    write = answers.lift(evaluation)
-    ranked = pd.DataFrame({"Rank": best.index + 1, "Customer": best["customer_id"]})
-    ranked["Forecast lift"] = best["uplift"].map(write)
-    if best["low"].notna().any():
-        ranked["Model's 90% range"] = best["low"].map(write) + " to " + best["high"].map(write)
-    rank = st.column_config.NumberColumn(alignment="left")
-    st.dataframe(ranked, hide_index=True, height=248, column_config={"Rank": rank})
-    st.caption(
-        f"The {len(best):,} ranked highest, in {answers.unit(evaluation)}. Those who may not be contacted, or whose "
-        "result is pending, are never on the list."
-    )
+def recommendation() -> None:
+    if now.rollouts:
+        st.caption("For the customers who are left")
+    st.subheader(ui.text(course.headline(best)))
+    standing, reason = course.standing(best)
+    badge = f":{'green' if best.proved else 'orange'}-badge[{standing}] " * (not best.obstacle)
+    st.markdown(badge + ui.text(reason))
+    if figures := course.figures(now.design, best.course):
+        ui.cards(*(tuple(map(ui.text, figure)) for figure in figures))  # type: ignore[arg-type]
+    for warning in course.warnings(best):
+        st.warning(ui.text(warning))
+    if not terms.priced and not best.obstacle:
+        st.caption("This treats offers as free. Enter your margin and costs below: they can change the list.")
+    for trial in now.past if not best.representative else ():
+        past.sample_box(campaign, trial)
     with st.container(horizontal=True, vertical_alignment="center"):
-        download("Download the target list", share)
-        file_options(campaign, "target", FORECAST)
+        if best.course.size:
+            lists.download(campaign, best.course, "Download the list", "recommended list", best.proved or best.finished)
+        if best.incomplete:
+            ui.next_step("results", "Go to Results")
+        elif not best.proved and not now.design.needs_margin and not now.rollouts:
+            step = ("plan", "Plan more rounds") if best.finished else ("batch", "Choose the next batch")
+            ui.next_step(*step, primary=not best.finished)
+        report_button()
+        if best.course.size:
+            file_options(campaign, "target", lists.PROFIT)
+    if best.left_out:
+        st.caption(course.left_out(best.left_out))
 
 
-evaluation: Evaluation = work.computed(campaign, "Working out the results", "evaluate")
-best = work.computed(campaign, "Ranking the customers", "best_customers")
-decision, profit, noun = evaluation.decision, evaluation.recommended, answers.noun(evaluation)
-if now.design.needs_margin:
-    st.info("Enter your margin, so that the costs can be weighed against it.")
-    costs.worth_form(campaign, now)
-    st.stop()
+for result in reversed(report.rollouts):
+    rollouts.card(campaign, now, result)
+if now.rolling_out:  # the list is already out
+    report_button()
+else:
+    with st.container(border=True):
+        recommendation()
+    with st.expander("Margin, costs and cap", expanded=not terms.priced, key=f"costs {now.id}"):
+        costs.worth_form(campaign, now)
+        costs.offers_form(campaign, now, editable=False)
 
-headline, reason = answers.verdict(evaluation)
-with st.container(border=True):
-    st.subheader(ui.text(headline))
-    st.markdown(ui.text(reason))
-    if not evaluation.money.entered:
-        st.caption("This treats the offer as free. Enter your margin and costs below: they can change the verdict.")
-    for trial in now.experiments:
-        if trial.kind == "past" and not evaluation.representative:
-            past.sample_box(campaign, trial)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if now.rolling_out:
-            st.markdown("A roll-out is under way: [see its lists](#roll-out).", width="content")
-        elif decision.share:
-            download("Download this list", decision.share, primary=True)
-        elif decision.verdict == Verdict.UNSURE and not evaluation.advice.stop:
-            ui.next_step(*(("results", "Go to Results") if evaluation.pending else ("batch", "Choose the next batch")))
-        elif decision.verdict == Verdict.UNSURE and now.results < now.customers:
-            ui.next_step("plan", "Plan more rounds")
-        st.download_button(
-            "Download the report",
-            partial(render, campaign),
-            ui.file_name(campaign, "report", "html"),
-            on_click="ignore",
-            icon=":material/description:",
-        )
-
-st.subheader("What it is worth")
-costs.worth_form(campaign, now)
-costs.offers_form(campaign, now, editable=False)
-chart = st.container()
-suggested = profit.share or min(0.2, profit.limit or 1)
-usual = max(1, round(100 * suggested))
-key = f"cut-off {campaign.id} {usual}"  # the slider follows the verdict when that moves
-percent = st.slider("Share of customers to target", 1, 100, usual, format="%d%%", key=key, persist_state="session")
-share = suggested if percent == usual else percent / 100
-if share > profit.limit:
-    st.warning(f"Your spending cap covers only the top {formats.percent(profit.limit)}.")
-if evaluation.effect.known:
-    with chart:
-        figure = profit_curve(profit, answers.profit_name(evaluation), answers.best_name(evaluation), share)
-        ui.chart(figure, "Profit against the share of customers targeted, with the best cut-off marked")
-        if 0 < profit.share < 1:
-            st.caption(answers.LUCK)
-    ui.table(answers.options(campaign, evaluation, share))
-    if not evaluation.representative:
-        st.caption("These figures are for the tested customers only.")
-    with st.expander("Compare with your current rule"):
+if not (now.rolling_out or best.obstacle):
+    st.subheader("Against the other courses")
+    ui.table(course.alternatives(best))
+    st.caption(course.UNSEEN)
+    with st.expander("Compare with your own rule", key=f"rule {now.id}"):
         conditions.editor(campaign, now, "rule", "Add a condition")
+    if best.verdict != Verdict.NOBODY:
+        st.subheader("A shorter or longer list")
+        cut_off = lists.cut_off(campaign, now, best) if best.candidates else None
+        chosen = best.course if cut_off is None else best.at(cut_off)
+        if now.sends:
+            label, hint = "Include customers who have already had an offer", "And those held out of a roll-out."
+            st.checkbox(label, key=again, help=hint, persist_state="session")
+        if chosen.size:
+            # Drawn only once opened: it would slow every move of a cost or the cut-off.
+            if (box := st.expander("Who is on the list", on_change="rerun")).open:
+                with box:
+                    lists.preview(chosen, terms)
+            rollouts.start(campaign, now, chosen.size, cut_off, include_offered)
 
-if not now.rolling_out:  # or the list is already out
-    target_list(best, evaluation, share)
-rollouts.show(campaign, evaluation, share)
+for evaluation in evaluations[:1]:
+    if evaluation.effect.known:
+        st.subheader("Who responds")
+        ui.table(answers.segments(evaluation))
 
-if evaluation.effect.known:
-    st.subheader("Who responds")
-    st.caption(f"Lifts are in {answers.unit(evaluation)}.")
-    ui.table(answers.segments(evaluation))
-    # Drawn only once opened: these tables would slow every move of a cost or the cut-off.
-    if len(evaluation.drivers) and (box := st.expander("What drives the ranking", on_change="rerun")).open:
-        box.caption(answers.DRIVERS)
-        kinds = evaluation.drivers["kind"].unique()
-        for column, kind in zip(box.columns(len(kinds), gap="large"), kinds, strict=True):
-            with column:
-                ui.table(answers.drivers(evaluation, kind))
+if not best.obstacle:
+    with st.expander("Make a list for newer customers", expanded=newer.started(now)):
+        newer.show(campaign, now)

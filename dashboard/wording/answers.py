@@ -6,38 +6,18 @@ from functools import partial
 import pandas as pd
 
 from dashboard.wording import formats
-from engine.campaign import Campaign
-from engine.data.eligibility import meets
+from dashboard.wording.formats import between, ranged
 from engine.evaluation.decision import Verdict
 from engine.evaluation.result import Evaluation
 from engine.evaluation.sample import Estimate
 
-TOO_FEW = "too few results"
-LUCK = (
-    "The peak of a measured curve is partly luck. The dot marks what to expect there with the luck taken off, "
-    "so it can lie below the curve."
-)
 GAIN = "The targeting gain is what the ranking adds to picking at random, averaged over every cut-off."
 DRIVERS = "What drives the ranking, in the model's view. These are not measured effects."
 UNSEEN = "Every customer here was ranked by a model that had not seen their result."
 
 
-def between(estimate: Estimate, write: Callable[[float], str]) -> str:
-    return f"{write(estimate.low)} to {write(estimate.high)}" if estimate.known else TOO_FEW
-
-
-def ranged(estimate: Estimate, write: Callable[[float], str]) -> str:
-    if estimate.low == estimate.high:
-        return write(estimate.value)
-    return f"{write(estimate.value)} ({between(estimate, write)})" if estimate.known else TOO_FEW
-
-
 def lift(evaluation: Evaluation) -> Callable[[float], str]:
     return partial(formats.lift, binary=evaluation.binary)
-
-
-def total(value: float) -> str:
-    return formats.number(value, signed=True, decimals=0)
 
 
 def noun(evaluation: Evaluation) -> str:
@@ -47,20 +27,6 @@ def noun(evaluation: Evaluation) -> str:
 
 def unit(evaluation: Evaluation) -> str:
     return formats.lift_unit(evaluation.binary, noun(evaluation))
-
-
-def top(share: float) -> str:
-    return "everyone" if share == 1 else f"the top {formats.percent(share)}"
-
-
-def profit_name(evaluation: Evaluation) -> str:
-    """Until costs are entered, "profit" is simply the extra outcome."""
-    return "Extra profit" if evaluation.money.entered else f"Extra {noun(evaluation)}"
-
-
-def best_name(evaluation: Evaluation) -> str:
-    """Without a verdict, the curve's peak is no recommendation."""
-    return "Peak so far" if evaluation.verdict == Verdict.UNSURE else "Best cut-off"
 
 
 def answer(evaluation: Evaluation) -> tuple[str, str]:
@@ -100,47 +66,6 @@ def headline_figures(evaluation: Evaluation) -> list[tuple[str, str, str]]:
     return [(label, write(one.value), "likely " * one.known + between(one, write)) for label, one in figures.items()]
 
 
-def verdict(evaluation: Evaluation) -> tuple[str, str]:
-    """The headline, and the reason with the money."""
-    decision = evaluation.decision
-    headline = decision.verdict.capitalize()
-    if decision.verdict == Verdict.TARGET:
-        customers = formats.count(decision.share * evaluation.customers, "customer")
-        headline += f": {top(decision.share)}, {customers}"
-    if not decision.share:
-        return headline, decision.reason
-    worth = f"{profit_name(evaluation)}: {total(decision.profit.value)} (likely {between(decision.profit, total)})."
-    return headline, f"{decision.reason} {worth}"
-
-
-def options(campaign: Campaign, evaluation: Evaluation, chosen: float | None = None) -> pd.DataFrame:
-    """The best cut-off beside sending to everyone, to nobody, and by the manager's rule."""
-    profit = evaluation.recommended
-    everyone = "Everyone" + " (over the cap)" * (profit.limit < 1)
-    lines: list[tuple[str, float, Estimate, Estimate | None]]
-    lines = [(everyone, 1.0, profit.everyone, profit.over_everyone), ("Nobody", 0.0, profit.at(0), profit.best)]
-    if chosen is not None and abs(chosen - profit.share) > 0.005 and chosen < 1:
-        lines.insert(0, (f"Your cut-off: {top(chosen)}", chosen, profit.at(chosen), None))
-    if 0 < profit.share < 1:
-        lines.insert(0, (f"{best_name(evaluation)}: {top(profit.share)}", profit.share, profit.best, None))
-    now = campaign.status()
-    if (rule := now.design.rule) and all(one.values and one.column in now.columns() for one in rule):
-        marks = meets(rule, now.columns(), now.column, now.customers).take(evaluation.sample["row"], mode="clip")
-        lines.append((f"Your rule: {' and '.join(map(str, rule))}", *evaluation.compare(marks)))
-    return pd.DataFrame(
-        [
-            (
-                name,
-                formats.count(share * evaluation.customers),
-                ranged(value, total),
-                ranged(gap, total) if gap and gap.value else "",
-            )
-            for name, share, value, gap in lines
-        ],
-        columns=["Send to", "Customers", f"{profit_name(evaluation)} (95% range)", f"{best_name(evaluation)} adds"],
-    )
-
-
 def segments(evaluation: Evaluation) -> pd.DataFrame:
     readings = {1: "Responds", -1: "Put off by the offer", 0: "Not clear"}
     lines = []
@@ -171,22 +96,3 @@ def history(evaluation: Evaluation) -> pd.DataFrame:
             "Top 20% unchanged": rounds["kept"].map(formats.percent),
         }
     )
-
-
-def roll_out(campaign: Campaign, evaluation: Evaluation, number: int) -> tuple[str, pd.DataFrame | None]:
-    """How a roll-out is going, and its forecast against actual once there are results."""
-    found, forecast, earned, effect, profit = campaign.roll_out_result(number)
-    who = top(found.forecast.share) if found.forecast and found.forecast.share else "the recommended list"
-    text = f"{who.capitalize()}: {found.treated:,} get the offer and {found.sizes[0]:,} are held out."
-    if not effect.known:
-        return f"{text} Forecast against actual appears once both groups have results.", None
-    if gap := effect.differs(forecast) * evaluation.money.sign:
-        text += f" It did {'better' if gap > 0 else 'worse'} than forecast, by more than chance."
-    elif forecast.known:
-        text += " Its results agree with the forecast."
-    table = {
-        "Figure": [unit(evaluation).capitalize(), f"{profit_name(evaluation)} in all"],
-        "Forecast from the test": [ranged(forecast, lift(evaluation)), ranged(earned, total)],
-        "Actual, against the hold-out": [ranged(effect, lift(evaluation)), ranged(profit, total)],
-    }
-    return text + f" {found.pending:,} results are still pending." * (found.pending > 0), pd.DataFrame(table)

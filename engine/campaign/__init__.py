@@ -241,9 +241,9 @@ class Campaign:
         """Who gets which offer, and what that should earn: for this campaign's customers, or for newer ones."""
         return recommend(Answers(self._now()), audience, include_offered)
 
-    def best_customers(self) -> pd.DataFrame:
-        """The head of the ranking, small enough for a page."""
-        return Answers(self._now()).best_customers().reset_index(drop=True)
+    def sendable(self, sends: pd.DataFrame) -> pd.DataFrame:
+        """An earlier list, less anyone who has since opted out or been put in a round that awaits its results."""
+        return lists.sendable(self._now(), sends)
 
     def target_list(self, share: float, offer: str | None = None) -> pd.DataFrame:
         """The best `share` of those who may be contacted, less any who await a result, with their forecasts."""

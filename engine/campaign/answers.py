@@ -24,8 +24,6 @@ from engine.models import MODELS, fit_offers
 from engine.models.base import Fit, Labels
 from engine.models.scores import Scores, score
 
-PREVIEW = 200  # rows of a list that a page shows
-
 
 class Answers:
     def __init__(self, now: Snapshot) -> None:
@@ -145,7 +143,3 @@ class Answers:
         scores = self.scores[self.now.design.place(offer)]
         values = {name: getattr(scores, name)[rows].astype(float) for name in ("uplift", "low", "high")}
         return pd.DataFrame({"customer_id": self.now.audience.ids[rows], **values}, index=rows)
-
-    def best_customers(self) -> pd.DataFrame:
-        inputs = self.fit_inputs, trial_inputs(self.now), self.now.design.money().sign
-        return self.now.cached("best", 1, inputs, lambda: self.ranking().head(PREVIEW))

@@ -49,6 +49,10 @@ def holdout_list(now: Snapshot, number: int | None) -> pd.DataFrame:
     return pd.DataFrame({"customer_id": now.audience.ids[arms.loc[~arms["treated"], "row"]]})
 
 
+def sendable(now: Snapshot, sends: pd.DataFrame) -> pd.DataFrame:
+    return sends[~sends["customer_id"].isin(now.customer_ids[~now.contactable | now.awaiting])]
+
+
 def top_share(answers: Answers, share: float, offer: str | None) -> pd.DataFrame:
     top = answers.ranking(check_share(share, "The share to target"), offer)
     if top.empty and answers.now.pending:

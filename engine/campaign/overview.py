@@ -11,12 +11,12 @@ from engine.acquisition.coverage import audience_map, cluster_coverage, cluster_
 from engine.acquisition.reasons import WHY, idle_weights
 from engine.acquisition.traits import Traits
 from engine.campaign import rounds
-from engine.campaign.answers import PREVIEW
 from engine.campaign.proposals import Proposals
 from engine.store import ledger
 
 USUAL, GROUP, BATCH = 4000, 200, 4000  # customers who stand for the audience, for a group and for the batch
 MEMBERS, COLUMNS = 10, 12  # shown for a group
+PREVIEW = 200  # customers of the batch that a page lists
 PHRASES = 3
 GROUP_GAP, BATCH_GAP = 0.35, 0.15  # standard deviations from the usual that are worth a phrase
 CLEAR = 4  # standard errors, so that an even draw is said to lean toward nothing

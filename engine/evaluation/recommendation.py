@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -81,6 +82,23 @@ class Recommendation(Evidence):
             chosen = net > bar
             chosen[np.flatnonzero(net == bar)[: count - np.count_nonzero(chosen)]] = True
         return Course(self._prices, arm * chosen, self._policy)
+
+    def facts(self, course: Course | None = None) -> dict[str, Any]:
+        """The answer as plain values, for JSON: of the recommended list, or of another `course`."""
+        course = course or self.course
+        known = course.profit.known
+        return {
+            "verdict": str(self.verdict),
+            "proved": self.proved,
+            "reason": self.reason,
+            "counts": course.counts,
+            "profit": {name: float(value) for name, value in vars(course.profit).items()} if known else None,
+            "chance_of_profit": course.chance_of_profit if known else None,
+            "spend": course.spend,
+            "currency": self.design.currency,
+            "left_out": self.left_out,
+            "shifts": self.shifts,
+        }
 
     @cached_property
     def curve(self) -> pd.DataFrame:

@@ -30,6 +30,25 @@ class Shop:
         """Who buys: 1 or 0, the same whenever it is asked."""
         return (self.luck[rows] < self.baseline[rows] + treated * self.effect[rows]).astype(float)
 
+    @property
+    def baskets(self) -> np.ndarray:
+        return (self.customers["spend"] / self.customers["orders"]).to_numpy()
+
+    def two_offers(self) -> np.ndarray:
+        """A second story, at the rates of an e-mail campaign: the chance of buying with no offer, and with each of two.
+
+        A voucher wins back lapsed customers. Free delivery tempts active ones with small baskets.
+        """
+        lapsed = _step(self.customers["days_since_order"].to_numpy(), 60, 8)
+        small = 1 - _step(self.baskets, 29, 2.5)
+        usual = self.baseline / 5
+        return np.column_stack([usual, usual + 0.1 * lapsed, usual + 0.1 * small * (1 - 0.7 * lapsed)])
+
+
+def _step(values: np.ndarray, middle: float, width: float) -> np.ndarray:
+    """Rises smoothly from 0 to 1."""
+    return 1 / (1 + np.exp((middle - values) / width))
+
 
 def generate_shop(customers: int = CUSTOMERS, seed: int = 0, purchases_each: int = 12) -> Shop:
     """The offer wins back lapsed customers and tempts coffee buyers, but puts off the most loyal."""
@@ -59,6 +78,6 @@ def generate_shop(customers: int = CUSTOMERS, seed: int = 0, purchases_each: int
     purchases = pd.DataFrame({"customer_id": ids.array[buyer], "product_id": pd.Categorical.from_codes(product, names)})
 
     baseline = 1 / (1 + np.exp(1.7 - 0.7 * loyalty))
-    lapsed = 1 / (1 + np.exp((60 - recency) / 10))
+    lapsed = _step(recency, 60, 10)
     effect = 0.32 * lapsed + 0.3 * (favourite == 0) - 0.6 * baseline * (orders >= 7)
     return Shop(frame, purchases, baseline, np.minimum(effect, 1 - baseline), rng.random(customers))

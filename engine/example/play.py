@@ -7,36 +7,68 @@ from engine import progress
 from engine.benchmark.presets import PRESETS, QUICK
 from engine.benchmark.runner import Benchmark
 from engine.campaign import Campaign, snapshot_of
-from engine.example import CUSTOMERS, generate_shop
+from engine.data.audience import Audience
+from engine.data.history import BASKET, FREQUENCY, SPEND
+from engine.design.offers import Offer
+from engine.design.outcomes import Outcome
+from engine.design.streams import Stream, stream
+from engine.errors import InputError
+from engine.example import Shop, generate_shop
 from engine.store.state import Example, Expectation
 from engine.store.workspace import Workspace
 
 NAME = "Example shop"
-COSTS = {"margin": 20.0, "contact_cost": 0.5, "voucher": 4.0}
+CUSTOMERS = 20_000
+DESIGN = {
+    "offers": [Offer("£5 voucher", contact_cost=0.6, voucher=5), Offer("Free delivery", contact_cost=0.6, voucher=3)],
+    "outcome": Outcome("bought", "yes/no"),
+    "margin": 30,
+    "currency": "GBP",
+    "holdout": "everyone",
+    "budget": 4500,
+    "rounds": 3,
+}
+EXPECTED = Expectation(mean=0.035, rise=80.0)
 
 
-def create_example(workspace: Workspace, name: str = NAME) -> Campaign:
+def create_example(workspace: Workspace, name: str = NAME, seed: int = 0) -> Campaign:
     taken = Campaign.all(workspace)
     name = next(free for free in (name, *(f"{name} {n}" for n in range(2, len(taken) + 3))) if free not in taken)
-    shop = {"customers": CUSTOMERS, "seed": 0}
-    audience = generate_shop(**shop).audience
+    example = Example(CUSTOMERS, seed, offers=2)
+    audience = _as_exported(generate_shop(example.customers, example.seed))
     with workspace.write():
-        campaign = Campaign.create(workspace, name, audience, budget=3000, rounds=3)
-        campaign.prefer(expected=Expectation(mean=0.17, rise=60.0))
+        campaign = Campaign.create(workspace, name, audience, **DESIGN)
+        campaign.prefer(expected=EXPECTED)
         with snapshot_of(campaign).locked() as now:
-            now.save(None, example=Example(**shop))
-        campaign.set_money(None, **COSTS)
+            now.save(None, example=example)
     return campaign
+
+
+def _as_exported(shop: Shop) -> Audience:
+    """With columns named as a manager would read them."""
+    names = {"days_since_order": "Days since last purchase", "orders": FREQUENCY, "spend": SPEND}
+    customers = shop.customers.rename(columns=names | {name: name.title() for name in ("age", "region", "joined")})
+    customers[BASKET] = shop.baskets.round(2)
+    return Audience.from_frames(customers, "customer_id", shop.purchases, "product_id")
 
 
 def simulate_results(campaign: Campaign) -> None:
     """Record what everyone who is pending would do. The example has no other source of results."""
-    shop = generate_shop(**vars(campaign.status().state.example))
-    ledger = campaign.ledger()
-    for number, pending in ledger[ledger["outcome"].isna()].groupby("round"):
-        rows = pd.Index(shop.customers["customer_id"]).get_indexer(pending["customer_id"])
-        outcomes = np.where(rows >= 0, shop.outcomes(rows, pending["treated"].to_numpy()), np.nan)
-        campaign.record(pending[["customer_id"]].assign(outcome=outcomes), round=number)
+    now = snapshot_of(campaign)
+    if (example := now.state.example) is None:
+        raise InputError("Only the example's results can be simulated.")
+    shop = generate_shop(example.customers, example.seed)
+    one_offer = np.column_stack([shop.baseline, shop.baseline + shop.effect])
+    chances = shop.two_offers() if example.offers == 2 else one_offer
+    for round in (r for r in now.sends if r.pending):
+        ids, arm = now.ids(round), now.arms(round)["arm"].to_numpy()
+        rows = pd.Index(shop.customers["customer_id"]).get_indexer(ids)
+        # A customer who is held out of several rounds has new luck in each.
+        luck = stream(example.seed, Stream.EXAMPLE, round.number).random(len(rows))
+        bought = luck < chances[rows, np.where(arm <= example.offers, arm, 0)]  # an offer that was added does nothing
+        outcome = bought * (shop.baskets[rows].round(2) if now.design.kind == "money" else 1.0)
+        results = pd.DataFrame({"customer_id": ids, "outcome": outcome})
+        campaign.record(results[(rows >= 0) & np.isnan(now.values(round))], round=round.number)
 
 
 def play_remaining_rounds(campaign: Campaign) -> None:
@@ -47,6 +79,7 @@ def play_remaining_rounds(campaign: Campaign) -> None:
             campaign.commit()
             simulate_results(campaign)
     with progress.stage(rounds / (rounds + 1), 1):
+        campaign.recommend()
         campaign.evaluate()
 
 
@@ -55,6 +88,5 @@ def prepare_demo(workspace: Workspace) -> None:
     create_example(workspace, "Example to play").inspect()
     finished = create_example(workspace, "Finished example")
     play_remaining_rounds(finished)
-    finished.best_customers()
     finished.inspect(finished.settings.rounds)
     Benchmark(workspace, PRESETS[QUICK].grids).run()

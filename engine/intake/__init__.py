@@ -7,6 +7,7 @@ JSON, so a worker can run it.
 from engine.intake.files import File, inspect
 from engine.intake.lists import check_destinations, save_list
 from engine.intake.loading import load, read_audience
+from engine.intake.newer import score, scored_list
 from engine.intake.opt_outs import exclude
 from engine.intake.order_results import record_orders
 from engine.intake.result_files import record
@@ -26,6 +27,8 @@ __all__ = [
     "record",
     "record_orders",
     "save_list",
+    "score",
+    "scored_list",
     "stage",
     "staged",
     "stored_summary",

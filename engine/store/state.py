@@ -270,6 +270,7 @@ class Example:
 
     customers: int
     seed: int
+    offers: int = 1  # which of the shop's two stories
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,10 @@ def download(page, name):
     return started.value
 
 
+def listed(page, name):
+    return set(pd.read_csv(io.BytesIO(download(page, name).path().read_bytes()))["customer_id"])
+
+
 def test_the_example_goes_through_every_round(page, server):
     click(page, "Try an example")
     campaign = Campaign.open(server.workspace, "Example shop")
@@ -25,8 +29,9 @@ def test_the_example_goes_through_every_round(page, server):
         page.get_by_role("button", name="Commit this batch").dblclick()
         settle(page)
         assert list(campaign.rounds()["number"]) == list(range(1, number + 1))
-        sent = pd.read_csv(io.BytesIO(download(page, "Send list").path().read_bytes()))
-        assert set(sent["customer_id"]) == set(campaign.ledger(number).query("treated")["customer_id"])
+        expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
+        for offer, own in campaign.ledger(number).groupby("offer"):
+            assert listed(page, f"Download the send list: {offer.split()[0]}") == set(own["customer_id"])
         click(page, "Simulate the results")
         expect(page.get_by_role("heading", name="Results", level=1)).to_be_visible()
         settle(page)
@@ -34,6 +39,13 @@ def test_the_example_goes_through_every_round(page, server):
 
     visit(page, "Target")
     expect(page.get_by_text("Target this group").first).to_be_visible()
+    sends = campaign.recommend().sends
+    assert listed(page, "Download the list: Free") == set(sends["customer_id"][sends["offer"] == "Free delivery"])
+    page.get_by_role("button", name="Roll out the recommended list").dblclick()
+    settle(page)
+    assert set(campaign.ledger(4)["customer_id"]) == set(sends["customer_id"]) and len(campaign.rounds()) == 4
+    click(page, "Simulate the results")
+    expect(page.get_by_text("Measured against its hold-out")).to_be_visible()
     visit(page, "Benchmarks")
     libraries = [part.path for part in psutil.Process(server.process.pid).memory_maps()]
     assert not [path for path in libraries if "/torch/" in path or "pytensor" in path]
@@ -45,7 +57,7 @@ def test_a_second_tab_cannot_commit_a_batch_it_did_not_see(campaign, page):
     campaign.inspect()  # the next proposal is ready, so a careless click would commit it
     click(page, "Commit this batch")
     assert len(campaign.rounds()) == 1
-    expect(page.get_by_text("out of date")).to_be_visible()
+    expect(page.get_by_text("has changed since")).to_be_visible()
 
 
 def test_users_text_stays_text_and_nothing_is_fetched_from_elsewhere(shop, respond, browser, server):

@@ -53,10 +53,31 @@ def test_rank_and_report(liftplan, campaign, respond, tmp_path):
     liftplan("rank spring --share 0.1 --out top.csv")
     assert set(pd.read_csv("top.csv")["customer_id"]) == set(campaign.scores().nlargest(150, "uplift")["customer_id"])
     assert "send to nobody" in liftplan("rank spring --out top.csv --contact-cost 100", status=1)
+    liftplan("rank spring --out top.csv --contact-cost 0.5 --currency EUR")
+    assert pd.read_csv("top.csv").equals(campaign.recommend().sends[["customer_id"]])
+    assert f"Send the offer to {len(pd.read_csv('top.csv')):,} customers. Extra profit: +€" in liftplan("report spring")
     liftplan("rank spring --share 0.2 --roll-out 0.1 --out top.csv --holdout held.csv")
     best = set(campaign.scores().nlargest(300, "uplift")["customer_id"]) - set(campaign.send_list(1)["customer_id"])
     sent, held = (set(pd.read_csv(name)["customer_id"]) for name in ("top.csv", "held.csv"))
     assert sent | held == best == set(campaign.ledger(2)["customer_id"]) and len(held) == round(0.1 * len(best))
+
+
+def test_rank_with_several_offers_and_for_newer_customers(liftplan, campaign, shop, respond):
+    campaign.configure(offers=["A", "B"], rounds=1, margin=20)
+    campaign.record(respond(campaign.ledger(campaign.commit())))
+    liftplan("rank spring --out all.csv")
+    assert pd.read_csv("all.csv").equals(campaign.recommend().sends[["customer_id", "offer"]])
+    liftplan("rank spring --out b.csv --share 0.1 --offer B")
+    assert pd.read_csv("b.csv").equals(campaign.target_list(0.1, "B")[["customer_id"]].assign(offer="B"))
+
+    newer = shop.customers.assign(customer_id=lambda c: "N" + c["customer_id"], age=lambda c: c["age"] + 40)
+    newer.assign(Email=newer["customer_id"] + "@example.com").to_csv("newer.csv", index=False)
+    shop.purchases.assign(customer_id=lambda p: "N" + p["customer_id"]).to_csv("orders.csv", index=False)
+    said = liftplan("rank spring --out new.csv --customers newer.csv --orders orders.csv --column Email")
+    assert "differ from the campaign's own" in said and "age" in said
+    assert pd.read_csv("new.csv")["Email"].str.fullmatch(r"NC\d+@example.com").all() and len(campaign.audience) == 1500
+    newer.drop(columns="spend").to_csv("newer.csv", index=False)
+    assert "spend" in liftplan("rank spring --out new.csv --customers newer.csv --orders orders.csv", status=1)
 
 
 def test_an_unknown_campaign_is_one_line(liftplan):

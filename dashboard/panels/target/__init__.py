@@ -1,0 +1,1 @@
+"""The Target page's parts: its lists, roll-outs, and scoring newer customers."""
