@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from engine.store.workspace import Workspace
     from engine.tables.reading import read_table
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Audience", "Campaign", "InputError", "Offer", "Outcome", "Workspace", "read_table"]
 
 # Loaded on first use, so that the command line and worker processes start quickly.

@@ -16,7 +16,21 @@ from engine import __version__
 from engine.errors import InputError
 
 # Each is a module of dashboard.cli: its docstring is the help, with `add_arguments(parser)` and `run(args)`.
-COMMANDS = ("new", "next", "record", "rank", "report", "list", "plan", "scores", "ledger", "export", "restore", "bench")
+COMMANDS = (
+    "new",
+    "next",
+    "record",
+    "rank",
+    "report",
+    "run",
+    "list",
+    "plan",
+    "scores",
+    "ledger",
+    "export",
+    "restore",
+    "bench",
+)
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     from dashboard.wording import plans
-    from engine import Campaign, InputError
+    from engine import Campaign, InputError, programme
 
     campaign = Campaign.open(args.workspace, args.campaign)
     lists.check_files(campaign, args, args.send, args.holdout)
@@ -50,6 +50,9 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         if args.send or args.holdout:
             with campaign.workspace.write():
                 number = campaign.as_of(now).commit(batch)
+                programme.remember(
+                    campaign, send=args.send, holdout=args.holdout, column=args.column or "", header=args.header
+                )
                 if args.sent:
                     campaign.mark_sent(number, args.sent)
         print(f"Committed round {number}." if number else "Nothing is committed. Add --send FILE to commit it.")

@@ -15,13 +15,14 @@ from engine.tables.databases import address_of
 Destination = str | Path
 
 
-def save_list(frame: pd.DataFrame, destination: Destination) -> None:
+def save_list(frame: pd.DataFrame, destination: Destination, ending: str = "") -> None:
     """The whole list takes the place of what was there, or nothing changes. A file's ending gives its format."""
     if address := address_of(destination):
         from engine.tables.databases.writing import write_table
 
-        return write_table(frame, address)
-    return save_file(write_list(frame, _format(destination)), destination)
+        write_table(frame, address)
+    else:
+        save_file(write_list(frame, _format(f"{destination}{ending}")), destination)
 
 
 def save_file(data: bytes, destination: Destination, private: bool = False) -> None:

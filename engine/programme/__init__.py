@@ -3,5 +3,6 @@
 from engine.programme.overview import Standing, Total, standing, totals
 from engine.programme.repeating import run_again
 from engine.programme.schedule import Due
+from engine.programme.unattended import Run, remember, run
 
-__all__ = ["Due", "Standing", "Total", "run_again", "standing", "totals"]
+__all__ = ["Due", "Run", "Standing", "Total", "remember", "run", "run_again", "standing", "totals"]

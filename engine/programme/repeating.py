@@ -19,8 +19,12 @@ def run_again(campaign: Campaign, name: str) -> Campaign:
             loaded = last.state.loaded
             if loaded and loaded.left_out_table:
                 loaded = replace(loaded, left_out_table=save_table(now.folder, last.table(loaded.left_out_table)))
-            kept = {part: getattr(last.state, part) for part in ("mappings", "example")}
-            now.save(None, **kept, loaded=loaded, preferences=Preferences(lists=last.preferences.lists))
+            kept = {part: getattr(last.state, part) for part in ("mappings", "sources", "example")}
+            # Two campaigns must not write their lists to one place.
+            routine = replace(last.state.routine, send=None, holdout=None, delivery=None)
+            now.save(
+                None, **kept, routine=routine, loaded=loaded, preferences=Preferences(lists=last.preferences.lists)
+            )
     return again
 
 

@@ -14,6 +14,7 @@ from engine.store import campaigns, do_not_contact, format_1
 from engine.store.database import format_of
 from engine.store.files import load_bytes, save_file
 from engine.store.packing import pack, unpack
+from engine.store.routine import Routine
 from engine.store.schema import migrations
 from engine.store.state import Sources, State
 from engine.store.workspace import Workspace
@@ -63,7 +64,7 @@ def restore(workspace: Workspace, data: bytes, name: str | None, checked: Callab
 
 def _portable(state: State) -> State:
     """Paths mean nothing on another machine, and a file from elsewhere must not choose what this one reads."""
-    return replace(state, sources=Sources(), replaced=None)
+    return replace(state, sources=Sources(), routine=Routine(), replaced=None)
 
 
 def _state(folder: Path, saved: dict[str, Any]) -> State:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from engine.design.declared import Design, Holdout
 from engine.design.offers import Offer
 from engine.design.outcomes import Outcome
+from engine.store.routine import Routine
 
 RoundKind = Literal["test", "past", "rollout"]
 Range = tuple[float, float, float]  # value, low, high
@@ -283,6 +284,7 @@ class State:
     audience: dict[str, str] = field(default_factory=dict)  # part -> table; empty until customers are loaded
     loaded: Loaded | None = None
     sources: Sources = Sources()
+    routine: Routine = Routine()
     replaced: Replaced | None = None
     exclusions: tuple[ExclusionList, ...] = ()
     rounds: tuple[Round, ...] = ()  # by number

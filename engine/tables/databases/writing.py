@@ -11,13 +11,19 @@ from engine.tables.databases import Address
 from engine.tables.databases.sessions import other_schemas, session
 
 TYPES = {"b": sa.Boolean, "i": sa.BigInteger, "u": sa.BigInteger, "f": sa.Double}  # by kind of dtype; else text
+RECEIPTS = "liftplan_receipts"
 LONGEST_NAME = 63  # bytes; PostgreSQL would cut a longer name short, perhaps to that of another table
 
 
-def write_table(frame: pd.DataFrame, address: Address) -> None:
-    """One transaction, after which the table holds these rows and no others."""
+def write_table(frame: pd.DataFrame, address: Address, receipt: str | None = None) -> bool:
+    """One transaction, after which the table holds these rows and no others.
+
+    With a `receipt`, it happens only once, whatever has become of the rows since. Gives whether it did now.
+    """
     with session(address.connection, address, write=True) as link:
         table = _describe(link, frame, address)
+        if receipt and not _sign(link, table, address, receipt):
+            return False
         if not _exists(link, table, address):
             table.create(link)
         elif _layout(link, table) == [(column.name, column.type.python_type) for column in table.columns]:
@@ -35,6 +41,20 @@ def write_table(frame: pd.DataFrame, address: Address) -> None:
         elif len(cells):
             link.execute(table.insert(), cells.to_dict("records"))
         link.commit()
+    return True
+
+
+def _sign(link: sa.Connection, table: sa.Table, address: Address, receipt: str) -> bool:
+    """Add the receipt to a small table beside the list, unless it is there already."""
+    register = address._replace(table=f"{table.schema}.{RECEIPTS}" if table.schema else RECEIPTS)
+    receipts = _describe(link, pd.DataFrame(columns=["list", "receipt"]), register)
+    if not _exists(link, receipts, register):
+        receipts.create(link)
+    entry = dict(zip(receipts.columns.keys(), (table.name, receipt), strict=True))
+    if link.execute(receipts.select().filter_by(**entry)).first():
+        return False
+    link.execute(receipts.insert(), entry)
+    return True
 
 
 def check_table(frame: pd.DataFrame, address: Address) -> None:
