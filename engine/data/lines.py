@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from engine.data.identifiers import keys, read_ids
 from engine.errors import InputError
-from engine.tables.cells import cell, distinct, is_among, spread, words
-from engine.tables.dates import NAT, at_time_of_day, parse_dates
-from engine.tables.numbers import require_numbers
+from engine.tables.cells import BLANKS, cell, distinct, is_among, spread, words
+from engine.tables.dates import NAT, NO_DATE, at_time_of_day, parse_dates
+from engine.tables.numbers import NO, require_numbers
 from engine.tables.origin import origin, with_origin
 
 VOID = re.compile(
@@ -19,6 +19,7 @@ VOID = re.compile(
     r"|deleted|(closed\W*)?lost|(checkout-|auto-)?draft|quote|pending([ _](payment|approval|review))?|on[-_ ]hold"
     r"|unpaid|not[ _]paid|awaiting[ _]payment|incomplete|uncaptured|requires_\w+|storniert|ausstehend|entwurf)"
 )
+CANCELLED = re.compile(r"(wc-|order[ _])?(void(ed)?|cancell?ed|storniert)")
 WON, LOST = re.compile(r"(closed\W*|deal )?won"), re.compile(r"(closed\W*|deal )lost")
 UNDONE = re.compile(r"(wc-|fully[ _])?refunded|returned")
 CREDIT = re.compile(r"refund|return|credit note")
@@ -104,6 +105,13 @@ def struck_out(status: pd.Series, lines: Lines) -> np.ndarray:
     if (won := is_among(status, WON)).any() or is_among(status, LOST).any():
         struck |= status.notna().to_numpy() & ~won
     return struck
+
+
+def called_off(column: pd.Series) -> np.ndarray:
+    """The lines that a column of cancellations marks: with a date, a yes or, if it is a second status, that word."""
+    if words(column.name).endswith("status"):  # where a payment has its own status, "pending" here is the parcel's
+        return is_among(column, CANCELLED)
+    return column.notna().to_numpy() & ~is_among(column, (*NO, *BLANKS)) & ~is_among(column, NO_DATE)
 
 
 def _unnumbered(lines: Lines, whole: bool) -> np.ndarray | None:

@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from engine.data.kinds import FEW, guess_kind
+from engine.data.lines import VOID
 from engine.errors import InputError
 from engine.tables.cells import BLANKS, distinct, fold, is_among, sample, words
 from engine.tables.numbers import parse_numbers
 
 NUMBER = r" ?(id|no|nr|num|number|key|code|ref|#)"
 BASKET = r"(order|basket|receipt|transaction|invoice|ticket|sale|opportunity|deal)"
+GERMAN_NUMBER = r"(bestell|beleg|bon|rechnungs) ?(nr|nummer)"
 LINE = r"(line ?item|line|item|product)"
 MONEY = r"(amount|revenue|sales|value|spend|sum|paid|total|betrag|umsatz)"
 PRODUCT_NAME = rf"({LINE}|article) ?(name|title|description)|product|item|article|artikel(name|bezeichnung)?"
@@ -21,12 +23,13 @@ NAMES = {  # the best name first; a column goes to the first role that wants it
     "order": (
         f"order{NUMBER}",
         BASKET + NUMBER,
-        BASKET + "( name)?|(bestell|beleg|bon|rechnungs) ?(nr|nummer)",
-        "name",
-        "((record|event|payment|charge) )?id",
+        f"{BASKET}|{GERMAN_NUMBER}|record id",
+        f"({BASKET} )?name",
+        "((event|payment|charge) )?id",
     ),
     "time": (
-        rf"created( at| date)?|date created|({BASKET}|purchase|close) ?(date|date ?time|timestamp)",
+        "close ?date",
+        rf"created( at| date)?|date created|({BASKET}|purchase) ?(date|date ?time|timestamp)",
         "date|timestamp|date ?time",
         rf"(ordered|purchased|placed|bought|sold|paid)( at| on)?|{BASKET} (time|created.*)|(bestell|kauf)?datum|time",
     ),
@@ -40,21 +43,22 @@ NAMES = {  # the best name first; a column goes to the first role that wants it
         "total( price| amount| sales)?",
         rf"{LINE} (total|amount|value|revenue)|sales (value|amount)",
         rf"(total )?{MONEY}( [a-z]{{3}})?",
-        "amount paid|total (paid|collected)|sub ?total|net(to)?|gross|brutto",
+        "amount paid|payment (amount|value)|total (paid|collected)|sub ?total|net(to)?|gross|brutto",
     ),
     "price": (rf"({LINE} |unit ?)?price", "item cost"),
     "quantity": (f"({LINE} )?(quantity|qty|units)( refund)?|menge", "items sold|item count"),
     "discount": (r"(total |order |cart )?discounts?( amount| total| value)?|rabatt", r"(\w+ ){1,2}disc(ount)?"),
     "coupon": (r"(discount|coupon|promo(tion)?|voucher) (codes?|name)|coupon( ?s| used)?|voucher|gutschein",),
     "refund": (r"(total |amount |order |partial )?refund(ed|s)?( amount| total)?",),
-    "cancelled": (r"(is )?(cancell?ed|voided)( at| on| date)?",),
-    "status": (r"(financial|payment) status", rf"({BASKET}|post) (status|state|stage)", "status|stage( name)?"),
+    "status": ("(financial|payment) status", rf"({BASKET}|post) (status|state|stage)", "status|stage( name)?", "state"),
+    "cancelled": (r"(is )?(cancell?ed|voided)( at| on| date)?", "(order )?status"),  # beside a payment's status
     "currency": (r"(\w+ )?currency( code)?",),
 }
 RARE = ("discount", "coupon", "refund", "cancelled")  # blank on most lines, or on all
 FULL = 0.8  # a better name wins if its column has this share of the fullest rival's values
 NET, GROSS = re.compile(r"\bnet(to)?\b"), re.compile(r"\b(gross|brutto)\b")
 QUALIFIER = re.compile(r"\b(net(to)?|gross|brutto|utc|gmt)\b")
+STATUS = re.compile(f"{VOID.pattern}|paid|completed?")
 CLOCK = r"\d{1,2}:\d\d.{0,20}"
 NOT_ORDERED = re.compile(r"sign|join|since|regist|birth|dob|cancel|refund|return")  # a customer's or a later date
 
@@ -91,8 +95,12 @@ def lists_orders(frame: pd.DataFrame, customer: str | None) -> bool:
     found = {role: words(name) for role, name in _named_columns(head.drop(columns=customer or [])).items()}
     if not {"time", "order"} & set(found) or not {"total", "amount", "price", "quantity", "product"} & set(found):
         return False
-    said = [role for role, label in found.items() if re.match(rf"({BASKET}|event|line ?item) ", label)]
-    if len(said) > 1 or ("order" in said and "time" in found) or {"order", "time", "refund", "status"} <= set(found):
+    said = [role for role, label in found.items() if re.match(rf"({BASKET}|{GERMAN_NUMBER}|event|line ?item)\b", label)]
+    if (
+        len(said) > 1
+        or ({"order", "status"} & set(said) and "time" in found)
+        or {"order", "time", "refund", "status"} <= set(found)
+    ):
         return True
     return customer is not None and head.drop_duplicates()[customer].dropna().duplicated().mean() > REPEATS
 
@@ -175,6 +183,7 @@ def _is_order_number(column: pd.Series) -> bool:
 
 FITS: dict[str, Callable[[pd.Series], bool]] = {
     "order": _is_order_number,
+    "status": lambda column: words(column.name) != "state" or bool(is_among(sample(column), STATUS).any()),
     "time": lambda column: not _is_clock(column),
     "time of day": lambda column: _is_clock(column) or _is_date(column),
 }

@@ -12,7 +12,7 @@ from engine import progress
 from engine.data.findings import Findings
 from engine.data.identifiers import read_ids
 from engine.data.kinds import convert
-from engine.data.lines import UNDONE, Columns, Lines, earliest, first_lines, group, read_lines, struck_out
+from engine.data.lines import UNDONE, Columns, Lines, called_off, earliest, first_lines, group, read_lines, struck_out
 from engine.errors import InputError
 from engine.tables.cells import (
     BLANKS,
@@ -28,7 +28,7 @@ from engine.tables.cells import (
     spread,
     words,
 )
-from engine.tables.dates import NAT, NO_DATE, are_days, parse_dates
+from engine.tables.dates import NAT, are_days, parse_dates
 from engine.tables.numbers import NO, currency_of, parse_numbers, require_numbers
 
 
@@ -196,8 +196,7 @@ def _void(columns: Columns, lines: Lines, order: np.ndarray, findings: Findings)
             named = ", ".join(f"'{value[:30]}'" for value in distinct(status[struck])[1][:8])
             findings.notes.append(f"{file_name(status)}: orders marked {named} do not count ({void.sum():,} in all).")
     if (cancelled := columns.get("cancelled")) is not None:
-        stands = is_among(cancelled, (*NO, *BLANKS)) | is_among(cancelled, NO_DATE)
-        void |= _any(order, cancelled.notna().to_numpy() & ~stands)
+        void |= _any(order, called_off(cancelled))
     return void, struck & ~void[order]
 
 

@@ -24,9 +24,13 @@ ROLES = {
 }
 SHARED = (*KINDS, "consent", "further", "unused")  # roles that many columns may have
 
-CUSTOMER = r"(associated )?(customer|client|household|member|user|contact|subscriber|shopper|buyer|loyalty)( card)?"
-HOLDER = r"(card|account|external)"  # a customer may have several, or share one
-CUSTOMER_IDS = (f"{CUSTOMER}{NUMBER}s?", r"kunden ?(id|nr|nummer)")
+CUSTOMER = (
+    r"(associated )?(customer|client|household|member|user|contact|subscriber|shopper|buyer|loyalty|account|external)"
+    r"( card)?"
+)
+CUSTOMER_IDS = (f"{CUSTOMER}{NUMBER}s?", r"kunden ?(id|nr|nummer)", r"card ?(no|nr|number|#)")
+CARD = f"card({NUMBER})?"  # as likely a payment card, of which a customer may have several
+STAFF = re.compile(r"\b(staff|employee|cashier|owner|seller|agent|vendor)\b")
 OTHER_IDS = (r"id|uuid", r"(record|profile|lead|person|unique|klaviyo)" + NUMBER)
 ARM = r"(is |in |test |campaign )?(treat(ed|ment)|arm|promotion|variant|hold ?out|control)( flg| flag| group)?"
 CONTROL = re.compile(r"(control|ctrl|hold ?-?out|held out|untreated)( group)?|no (e-? ?mail|offer|promo\w*|coupon|sms)")
@@ -94,11 +98,12 @@ def _emails(frame: pd.DataFrame) -> str | None:
 
 def customer_column(frame: pd.DataFrame, audience: Audience | None) -> str:
     """Of the columns whose names or values fit, the likeliest that is mostly filled and finds customers."""
-    sure = _all_named(frame, *CUSTOMER_IDS) + [name for name in frame if holds_emails(frame[name])]
+    sure = _all_named(frame, f"(customer|client){NUMBER}", *CUSTOMER_IDS)
+    sure += [name for name in frame if not STAFF.search(words(name)) and holds_emails(frame[name])]
     # Guests have an e-mail, and a blank or a zero for an id.
     filled = {name: frame[name].count() * (sample(frame[name]) != "0").mean() for name in sure if frame[name].count()}
     likely = sorted(filled, key=lambda name: filled[name] < FULL * max(filled.values()))
-    likely += _all_named(frame, HOLDER + NUMBER, CUSTOMER, HOLDER, *OTHER_IDS, r"(mobile|phone)( number)?")
+    likely += _all_named(frame, CUSTOMER, CARD, *OTHER_IDS, r"(mobile|phone)( number)?")
     candidates = [name for name in dict.fromkeys(likely) if frame[name].count()]
     if not candidates or audience is not None:
         candidates += [name for name in (*sure, frame.columns[0]) if name not in candidates]
@@ -127,8 +132,8 @@ def _customer_roles(frame: pd.DataFrame, past: bool) -> dict[str, str]:
 
 def _own_id(frame: pd.DataFrame, details: pd.DataFrame, email: str | None) -> str | None:
     """The likeliest column that tells all customers apart, or failing that the likeliest."""
-    likely = _all_named(frame, *CUSTOMER_IDS, HOLDER + NUMBER, *OTHER_IDS)
-    others = [_named(details, CUSTOMER, HOLDER), email, _named(details, r".* id")]
+    likely = _all_named(frame, *CUSTOMER_IDS, *OTHER_IDS, f"card{NUMBER}")
+    others = [_named(details, CUSTOMER, CARD), email, _named(details, r".* id")]
     if (first := frame.columns[0]) in details and not sample(frame[first]).str.contains(" ").any():
         others.append(first if sample(frame[first]).is_unique else None)
     candidates = [name for name in (*likely, *others) if name is not None and frame[name].count()]

@@ -35,7 +35,7 @@ MEANINGS = {
     "outcome": "result",
     "arm": "group (offer or hold-out)",
 }
-DATES, NUMBERS = ("date", "time"), ("number", "outcome", "total", "amount", "price", "quantity", "refund")
+DATES, NUMBERS = ("date", "time"), ("number", "outcome", "total", "amount", "price", "quantity", "discount", "refund")
 SHOWN_VALUES = 30
 
 

@@ -75,6 +75,11 @@ def test_an_encoding_is_assumed_aloud_then_chosen_and_remembered(empty, tmp_path
     [
         ("Card ID,Customer ID,Date", "p,a,2026-01-13", "unused id time"),
         ("Customer ID,Email,Date", ",a@example.com,2026-01-13", "unused id time"),
+        ("User ID,Customer ID,Date", "3,a,2026-01-13", "unused id time"),
+        ("Staff Email,Email,Date", "s@example.com,a@example.com,2026-01-13", "unused id time"),
+        ("customer,Created Date,Close Date", "a,2025-01-13,2026-01-13", "id unused time"),
+        ("customer,date,state", "a,2026-01-13,pending", "id time status"),
+        ("customer,date,state", "a,2026-01-13,Ohio", "id time category"),
         ("customer,Order date,Date", "a,,2026-01-13", "id unused time"),
         ("customer,Order Time,Order Date", "a,09:15,2026-01-13", "id time_of_day time"),
         ("customer,Date,Time", "a,2026-01-13,2026-01-13 09:15", "id unused time"),
@@ -90,6 +95,10 @@ def test_an_encoding_is_assumed_aloud_then_chosen_and_remembered(empty, tmp_path
 def test_roles(header, row, roles):
     guessed = guess_roles(read_table(f"{header}\n{row}\n{row}\n".encode()), "orders")
     assert [role.replace(" ", "_") for role in guessed.values()] == roles.split()
+
+
+def test_a_customer_s_own_id_wins_over_their_card_s():
+    assert guess_roles(read_table(b"Card ID,id\npm_1,cus_1\npm_2,cus_2\n"), "customers")["id"] == "id"
 
 
 def test_a_column_that_stays_with_the_customer_describes_them():

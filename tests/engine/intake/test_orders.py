@@ -19,6 +19,8 @@ HISTORIES = {  # in each, a and b have one order that stands, for 11 and for 7
     "refunded, yes or no": "receipt,customer,date,total,refunded 1,a,01-01,11,no 2,a,01-02,9,yes 3,b,01-02,7,no",
     "cancelled after the start": "receipt,customer,date,total,status,cancelled "
     "1,a,02-27,11,refunded,03-02 2,b,01-02,7,paid,0000-00-00 3,b,01-03,9,paid,01-04",
+    "two statuses": "receipt,customer,date,total,order_status,payment_status "
+    "1,a,01-01,11,pending,paid 2,a,01-02,9,cancelled,paid 3,b,01-02,7,sent,paid 4,b,01-03,9,sent,pending",
     "other dates": "customer,signup_date,ship_date,ordered_at,amount a,01-01,03-02,02-27,11 b,01-01,01-03,01-02,7 "
     "b,01-01,03-09,03-08,900",
 }
