@@ -76,16 +76,22 @@ class GlmPriors:
     # Of the effect's trend along the baseline beyond that, of each block's part in the effect, and of one offer's
     # departures from the others in its mean and in the rest. All are in units of the heterogeneity.
     trend: float = 0.7
-    blocks: float = 0.7
+    blocks: float = 2.4
     departure_mean: float = 1.0
     departure: float = 0.7
     # How much a column's share of the effect's variance follows its share of the baseline's.
     relevance: float = 0.3
+    # The effect varies more where the baseline is lower, as baseline^-this: part of the way to an additive effect.
+    additivity: float = 0.2
     # The chance that a factor of the effect's is the baseline itself.
     baseline_factor: float = 0.15
     # The effect's sparse terms, with sizes in units of the heterogeneity. They act under all offers, or under one.
     effect_terms: TermPriors = TermPriors(
-        roles=(0.5, 0.5), families=(0.3, 0.05, 0.3, 0.2, 0.13, 0.02), sizes=(0.7, 1.5, 3, 8)
+        another=1,
+        depths=(0.8, 0.17, 0.03),
+        roles=(0.5, 0.5),
+        families=(0.3, 0.05, 0.3, 0.2, 0.13, 0.02),
+        sizes=(1.3, 2.5, 5, 10),
     )
 
     # Of each block's part in the baseline, and the baseline's sparse terms.
@@ -97,8 +103,8 @@ class GlmPriors:
     level: float = 10
     # Of the baseline's slope along the logged odds. Small, as the odds usually follow from the features alone.
     odds: float = 0.1
-    # A learnt standard deviation is log-normal about its value above, with this spread: a factor of e either way.
-    log_spread: float = 1
+    # A learnt standard deviation is log-normal about its value above, with this spread: a factor of three either way, at most.
+    log_spread: float = 0.6
 
 
 # The mean effect on buying is left to the data, so that the forecast is unbiased. Offers move who buys far more than

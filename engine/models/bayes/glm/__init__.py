@@ -3,10 +3,10 @@
     E[y] = P(y is not 0) x E[y | y is not 0]
     link(either part) = m + d[r] + f(x) + [a > 0] (common(x) + departure_a(x))
 
-    f          the baseline: shrunken linear blocks and sparse terms                                baseline
-    common     t (1 + k s(x)) + b s(x) + shrunken linear blocks + sparse terms in x and in f(x)     basis, effect
-    departure  the same form again for each offer, shrunk toward zero                               basis
-    s          falls with f(x), so that the effect levels off among sure buyers                     basis
+    f          the baseline: shrunken linear blocks and sparse terms                                     baseline
+    common     t (1 + k s(x)) + b s(x) + g(x) (shrunken linear blocks + sparse terms in x and f(x))      basis, effect
+    departure  the same form again for each offer, shrunk toward zero                                    basis
+    s, g       both fall as f(x) rises, so that the effect levels off among sure buyers                  basis
 
 The link is the logit for buying, and the logarithm for amounts, or the identity if many are negative. So with few
 results the offer shifts everyone's log odds alike, and the baseline, which the whole hold-out teaches, says who gains

@@ -4,7 +4,7 @@ import numpy as np
 
 from engine.models.base import Labels
 from engine.models.bayes.glm.families import Family
-from engine.models.bayes.glm.regression import KNOWN, Groups, Regression
+from engine.models.bayes.glm.regression import KNOWN, Groups, Regression, TermSpace
 from engine.models.bayes.glm.sample import Sample, subsample
 from engine.models.bayes.inputs import Described, Inputs
 from engine.models.bayes.terms import Dictionary
@@ -63,6 +63,6 @@ class Baseline:
             if step < STEPS:
                 regression.step()
             else:
-                regression.sweep(self.dictionary, sample.values, [slice(None)], MOVES, rng)
+                regression.sweep(TermSpace(self.dictionary, sample.values, [slice(None)]), MOVES, rng)
             regression.family = regression.family.refitted(regression.predictor, sample.y, regression.parameters)
         return regression

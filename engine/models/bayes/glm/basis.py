@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.models.bayes.glm.baseline import Baseline
-from engine.models.bayes.glm.regression import KNOWN, Groups
+from engine.models.bayes.glm.regression import KNOWN, Groups, TermSpace
 from engine.models.bayes.glm.sample import Sample
 from engine.models.bayes.inputs import Described, Inputs
 from engine.models.bayes.terms import Dictionary
 
 DEPARTING = 192  # block columns in which offers may differ, for all of them together
 LEAST_HEADROOM_SPREAD = 0.03  # below which the baseline is too flat for a trend along it
+LARGEST_EFFECT = 1  # past which a mean effect says no more of the heterogeneity
+REACH = 2.5  # of the baseline from its centre, past which the heterogeneity changes no more
 ODDS, TREND, DEPARTURE_MEAN, DEPARTURE_TREND, DEPARTURE, BLOCKS = range(6)  # groups; the blocks have one each
 
 
@@ -22,6 +24,7 @@ class Columns(NamedTuple):
     shared: np.ndarray  # the baseline's, and a trend along it that bends the link
     effect: np.ndarray  # the mean effect, its trend and its blocks; then the same for each offer's departure
     values: np.ndarray  # for the effect's terms to pick from: the features, and the baseline
+    gain: np.ndarray  # g(x), one value a customer, which multiplies the effect's terms as it has its blocks
 
 
 class Basis:
@@ -32,7 +35,8 @@ class Basis:
         scores = baseline.score(baseline.columns(inputs.describe(inputs.reference_rows)))
         self._standardise(scores)
         mean_effect = float(np.sqrt(np.mean(baseline.effects**2)))
-        self.heterogeneity = np.hypot(self.priors.heterogeneity, self.priors.heterogeneity_by_effect * mean_effect)
+        added = self.priors.heterogeneity_by_effect * min(mean_effect, LARGEST_EFFECT)
+        self.heterogeneity = np.hypot(self.priors.heterogeneity, added)
         self.relevance = self._relevance(inputs.block)
         self.departing = np.sort(np.argsort(-self.relevance, kind="stable")[: DEPARTING // self.offers])
         self.dictionary = self._dictionary(inputs, np.sort(scores))
@@ -47,18 +51,20 @@ class Basis:
         score = self.baseline.score(columns)
         headroom = self._headroom(score) - self.usual_headroom
         level, trend = 1 + self.priors.saturation * headroom / self.usual_headroom, headroom / self.headroom_spread
-        departures = [level, trend, customers.blocks[self.departing]] * self.offers if self.offers > 1 else []
+        gain = np.exp(-self.priors.additivity * (score - self.pivot).clip(-REACH, REACH))
+        blocks = customers.blocks * gain
+        departures = [level, trend, blocks[self.departing]] * self.offers if self.offers > 1 else []
         values = np.vstack([customers.values, (score - self.centre) / self.spread])
-        return Columns(np.vstack([columns, trend]), np.vstack([level, trend, customers.blocks, *departures]), values)
+        return Columns(np.vstack([columns, trend]), np.vstack([level, trend, blocks, *departures]), values, gain)
 
-    def design(self, sample: Sample, offered: bool = True) -> tuple[np.ndarray, np.ndarray]:
-        """The grouped columns as they apply to these labels, or only the shared ones; and the terms' columns."""
-        shared, effect, values = self.columns(sample)
+    def design(self, sample: Sample, offered: bool = True) -> tuple[np.ndarray, TermSpace]:
+        """The grouped columns as they apply to these labels, or only the shared ones; and the effect's possible terms."""
+        shared, effect, values, gain = self.columns(sample)
         known = self._with_setting(sample, shared)
         parts = [known, sample.odds - self.odds_fit @ known]
         if offered:
             parts.append(effect * self.multipliers[:, sample.arm - 1] if self.offers > 1 else effect)
-        return np.vstack(parts, dtype=np.float32), values
+        return np.vstack(parts, dtype=np.float32), TermSpace(self.dictionary, values, sample.arms(self.offers), gain)
 
     def _with_setting(self, sample: Sample, columns: np.ndarray) -> np.ndarray:
         return np.vstack([np.ones(len(sample.y)), sample.rounds, columns], dtype=np.float32)

@@ -7,7 +7,7 @@ from engine.models.base import Labels
 from engine.models.bayes.glm.baseline import Baseline
 from engine.models.bayes.glm.basis import Basis
 from engine.models.bayes.glm.families import Family
-from engine.models.bayes.glm.regression import HeldOut, Regression, add_to, working_gram
+from engine.models.bayes.glm.regression import HeldOut, Regression, TermSpace, add_to, working_gram
 from engine.models.bayes.glm.sample import Sample, pieces, subsample
 from engine.models.bayes.inputs import Described, Inputs
 
@@ -27,11 +27,11 @@ class Posterior:
         held_out = subsample(inputs, labels[~labels.treated], HELD_OUT, family.yes_no, rng)
         checked = subsample(inputs, labels, CHECKED, False, rng)
         self.family, self.basis = baseline.family, Basis(inputs, baseline, checked)
-        regression, values = self._start(sample, held_out)
+        regression, space = self._start(sample, held_out)
         for _ in range(STEPS):
             regression.step()
         for _ in progress.track(range(SWEEPS)):
-            regression.sweep(self.basis.dictionary, values, sample.arms(inputs.offers), MOVES, rng)
+            regression.sweep(space, MOVES, rng)
         regression.sample_terms(self._whole_gram(inputs, labels, regression), LAST_MOVES, rng)
         self._draw(regression, draws, rng)
         self._unskew(checked, regression.mean[1 : baseline.setting], inputs.round_shares)
@@ -41,29 +41,28 @@ class Posterior:
         return [self.family.mean(predictor) for predictor in self._predictors(customers, arms)]
 
     def _predictors(self, customers: Described, arms: list[int]) -> list[np.ndarray]:
-        shared, effect, values = self.basis.columns(customers)
-        effect = np.vstack([effect, self.basis.dictionary.products(self.terms[:, 1:], values)])
+        shared, effect, values, gain = self.basis.columns(customers)
+        effect = np.vstack([effect, self.basis.dictionary.products(self.terms[:, 1:], values) * gain])
         without = shared.T @ self.shared
         return [without + self.levels[arm] + (effect.T @ self.effects[arm - 1] if arm else 0) for arm in arms]
 
-    def _start(self, sample: Sample, held_out: Sample) -> tuple[Regression, np.ndarray]:
-        """A regression at the first stage's estimate, and the columns that its terms pick from."""
+    def _start(self, sample: Sample, held_out: Sample) -> tuple[Regression, TermSpace]:
+        """A regression at the first stage's estimate, and its possible terms."""
         basis, mean = self.basis, self.basis.baseline.mean
-        design, values = basis.design(sample)
+        design, space = basis.design(sample)
         shared = basis.design(held_out, offered=False)[0]
         start = mean @ design[: len(mean)] + basis.baseline.effects[sample.arm - 1]
         others = HeldOut(held_out, shared, mean @ shared[: len(mean)])
-        return Regression(self.family, sample, design, basis.groups, start, others), values
+        return Regression(self.family, sample, design, basis.groups, start, others), space
 
     def _whole_gram(self, inputs: Inputs, labels: Labels, regression: Regression) -> np.ndarray:
         """Of all the labels and the last shortlist, about the search's posterior mean. Also sets the `shortfall`."""
         gram, predictors = np.zeros_like(regression.gram), []
         for offered in False, True:
             for piece in pieces(inputs, labels[labels.treated == offered]):
-                design, values = self.basis.design(piece, offered)
+                design, space = self.basis.design(piece, offered)
                 if offered:
-                    terms = self.basis.dictionary.columns(regression.candidates, values, piece.arms(inputs.offers))
-                    design = np.vstack([design, terms])
+                    design = np.vstack([design, space.columns(regression.candidates)])
                 predictors.append(regression.mean[: len(design)] @ design)
                 add_to(gram, working_gram(self.family, piece, design, predictors[-1]))
         self.shortfall = self.family.shortfall(np.concatenate(predictors), labels.outcome)

@@ -6,6 +6,7 @@ mean. A `gram` is the curvature-weighted cross-product of the columns and, last,
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -57,6 +58,18 @@ class Groups:
         odds = 0.5 * ((scales[:, None] * (score @ vectors) ** 2 / spread - np.log(spread)).sum(1) - GRID**2)
         weight = np.exp(odds - odds.max()) / spread.mean(1)
         return float(weight @ scales / weight.sum())
+
+
+class TermSpace(NamedTuple):
+    """The terms that can be built for a sample."""
+
+    dictionary: Dictionary
+    values: np.ndarray  # columns x labels
+    arms: list[slice]
+    gain: np.ndarray | float = 1  # multiplies every term
+
+    def columns(self, terms: np.ndarray) -> np.ndarray:
+        return self.dictionary.columns(terms, self.values, self.arms) * self.gain
 
 
 @dataclass
@@ -114,15 +127,14 @@ class Regression:
         self.variance, self.mean, self.parameters = self.groups.learnt(gram, self.variance)
         self._move(self.design)
 
-    def sweep(
-        self, dictionary: Dictionary, values: np.ndarray, arms: list[slice], moves: int, rng: np.random.Generator
-    ) -> None:
-        """Shortlist terms on the columns `values`, sample among them, and move to the posterior mean."""
-        derivatives = self.family.derivatives(self.predictor + self.sample.offset, self.sample.y)
-        found = shortlist(dictionary, self.terms, values, arms, *derivatives, rng)
+    def sweep(self, space: TermSpace, moves: int, rng: np.random.Generator) -> None:
+        """Shortlist terms, sample among them, and move to the posterior mean."""
+        gradient, curvature = self.family.derivatives(self.predictor + self.sample.offset, self.sample.y)
+        dictionary, values, arms, gain = space
+        found = shortlist(dictionary, self.terms, values, arms, gradient * gain, curvature * gain**2, rng)
         self.candidates = distinct(np.vstack([found, self.visited]))
         self.prior, grouped = TermPrior(dictionary, self.candidates), len(self.design)
-        design = np.vstack([self.design, dictionary.columns(self.candidates, values, arms)])
+        design = np.vstack([self.design, space.columns(self.candidates)])
         weighted, errors = _weighted(self.family, self.sample, design, self.predictor)
         gram = weighted @ weighted.T
         self.dispersion = overdispersion(weighted[grouped:-1], weighted[:1], gram[:1, :1], gram[:1, grouped:-1], errors)
