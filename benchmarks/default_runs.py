@@ -1,6 +1,5 @@
 """One measured run of the default or of a peer, kept on disk so that a study can be stopped and resumed."""
 
-from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -9,15 +8,14 @@ import numpy as np
 import pandas as pd
 from joblib import Memory
 
-from benchmarks.peers import PEERS
 from benchmarks.worlds import WORLDS, complete_journey, hard_case
+from benchmarks.worlds_apart import APART, apart
 from engine.acquisition import STRATEGIES
-from engine.acquisition.rounds import AUDIT_SHARE
 from engine.benchmark.catalogue import load
 from engine.benchmark.dataset import Dataset
 from engine.benchmark.measures import measure, measure_parts
+from engine.benchmark.money.peers import PEERS
 from engine.benchmark.protocols import Experiment
-from engine.benchmark.simulations import simulate
 from engine.models import MODELS, fit_model
 from engine.models.scores import score
 
@@ -30,11 +28,9 @@ _trial = cache(load)
 def runs(data: str, model: str, design: str, budgets: list[int], seeds: int) -> pd.DataFrame:
     """A row for each budget and seed, indexed by the budget.
 
-    `design` is "random", "emcm" (half the labels at random, then one batch), "optimal" (four rounds and no audit
-    sample) or "default" (the same with the audit sample).
+    `design` is "random", "emcm" (half the labels at random, then one batch) or "default" (four rounds of `optimal`).
     """
-    ours = MODELS[model].version if model in MODELS else 0
-    versions = ours, (STRATEGIES["optimal"].version if ours else 0), AUDIT_SHARE * (design == "default")
+    versions = MODELS[model].version if model in MODELS else 0, STRATEGIES["optimal"].version * (design == "default")
     cells = [(budget, FIRST_SEED + seed) for seed in range(seeds) for budget in budgets]
     rows = [{"seed": seed, **_run(data, model, design, budget, seed, versions)} for budget, seed in cells]
     return pd.DataFrame(rows, index=[budget for budget, _ in cells])
@@ -45,10 +41,10 @@ def dataset(name: str, seed: int) -> Dataset:
         return _trial(name, 0)
     if name in WORLDS:
         return hard_case(name, seed)
+    if name in APART:
+        return apart(name, seed)
     if name == "journey":
         return complete_journey()
-    if name.endswith("+"):  # a pool of 8,000, for a test of one customer in twenty
-        return replace(simulate(name[:-1], seed, 10_000), test_share=0.2)
     return load(f"ihdp-{seed % 10 + 1}" if name == "ihdp" else name, seed)
 
 
@@ -61,13 +57,13 @@ def _run(name: str, model: str, design: str, budget: int, seed: int, versions: t
     elif design == "emcm":
         run = experiment.one_shot("emcm", budget // 2, budget // 2)
     else:
-        run = experiment.rounds("optimal", budget, 4, AUDIT_SHARE * (design == "default"))
+        run = experiment.rounds("optimal", budget, 4, audit_share=None)
     found: dict[str, Any] = measure(data, run.test, run.uplift)
     if data.effect is None:
         return found | {"parts": measure_parts(data, run.test, run.uplift)["qini"].to_numpy()}
     truth = data.effect[run.test]
     found["gain"] = (found["up20"] - truth.mean()) / (measure(data, run.test, truth)["up20"] - truth.mean() + 1e-12)
-    if model == "bayes":
+    if run.fit.calibrated:
         scores = score(run.fit, len(data), seed)
         found["cover"] = np.mean((scores.low[run.test] <= truth) & (truth <= scores.high[run.test]))
     return found

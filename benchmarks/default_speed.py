@@ -40,7 +40,7 @@ def whole_round(scale: float) -> None:
 def against_forest(scale: float) -> None:
     from econml.dml import CausalForestDML
 
-    from benchmarks.peers import causal_forest
+    from engine.benchmark.money.peers import causal_forest
 
     warnings.simplefilter("ignore", FutureWarning)  # EconML's, about scikit-learn
     data = load("hillstrom-women", 0)

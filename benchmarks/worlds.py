@@ -1,8 +1,8 @@
-"""Hard cases for the default model, a sparse shop, and real purchases with a planted effect."""
+"""Hard cases that the default model was tuned on, and real purchases with a planted effect."""
 
 import os
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +17,11 @@ from engine.data.audience import Audience
 POOL = 5  # customers to choose from for each label; as many again are scored
 
 
-def _noisy(rng: Generator, x: np.ndarray | pd.DataFrame, baseline: np.ndarray, effect: np.ndarray) -> Dataset:
+def noisy(rng: Generator, x: np.ndarray | pd.DataFrame, baseline: np.ndarray, effect: np.ndarray) -> Dataset:
     return Dataset.simulated(Audience.from_arrays(x), baseline, effect, rng.normal(size=(len(x), 2)))
 
 
-def _yes_no(rng: Generator, x: np.ndarray, without: np.ndarray, offered: np.ndarray) -> Dataset:
+def bernoulli(rng: Generator, x: np.ndarray | pd.DataFrame, without: np.ndarray, offered: np.ndarray) -> Dataset:
     outcomes = rng.random((len(x), 2)) < np.column_stack([without, offered])
     return Dataset(Audience.from_arrays(x), outcomes.astype(float), offered - without)
 
@@ -29,14 +29,14 @@ def _yes_no(rng: Generator, x: np.ndarray, without: np.ndarray, offered: np.ndar
 def yes_no(rng: Generator, size: int) -> Dataset:
     x = rng.normal(size=(size, 10))
     odds = -1 + 0.8 * x[:, 0] - 0.5 * x[:, 1] + 0.3 * x[:, 2]
-    return _yes_no(rng, x, expit(odds), expit(odds + 0.4 + 0.7 * x[:, 3] - 0.8 * (x[:, 0] > 0.8)))
+    return bernoulli(rng, x, expit(odds), expit(odds + 0.4 + 0.7 * x[:, 3] - 0.8 * (x[:, 0] > 0.8)))
 
 
 def rare(rng: Generator, size: int) -> Dataset:
     """About 2% buy without the offer."""
     x = rng.normal(size=(size, 10))
     odds = -4.2 + 0.7 * x[:, 0] + 0.4 * x[:, 1]
-    return _yes_no(rng, x, expit(odds), expit(odds + 0.1 + 1.1 * (x[:, 2] > 0.3)))
+    return bernoulli(rng, x, expit(odds), expit(odds + 0.1 + 1.1 * (x[:, 2] > 0.3)))
 
 
 def revenue(rng: Generator, size: int) -> Dataset:
@@ -61,7 +61,7 @@ def thresholds(rng: Generator, size: int) -> Dataset:
     x, cut = rng.random((size, 10)), rng.uniform(0.3, 0.7, 6)
     above = x[:, :6] > cut
     effect = 2.5 * (above[:, 0] & above[:, 1]) - 2 * (above[:, 2] & ~above[:, 0] & ~above[:, 3])
-    return _noisy(rng, x, 1.5 * (above[:, 4] ^ above[:, 5]) + x[:, 0], effect)
+    return noisy(rng, x, 1.5 * (above[:, 4] ^ above[:, 5]) + x[:, 0], effect)
 
 
 def many_levels(rng: Generator, size: int) -> Dataset:
@@ -69,25 +69,25 @@ def many_levels(rng: Generator, size: int) -> Dataset:
     popularity = 1 / np.arange(10, 160)
     branch = rng.choice(150, size, p=popularity / popularity.sum())
     x = pd.DataFrame(rng.normal(size=(size, 4))).assign(branch=pd.Categorical(branch))
-    return _noisy(rng, x, rng.normal(size=150)[branch] + x[0].to_numpy(), (rng.random(150) < 0.3)[branch] * 1.5)
+    return noisy(rng, x, rng.normal(size=150)[branch] + x[0].to_numpy(), (rng.random(150) < 0.3)[branch] * 1.5)
 
 
 def useless_columns(rng: Generator, size: int) -> Dataset:
     x = rng.normal(size=(size, 300))
     a, b, c, d = x[:, rng.permutation(300)[:4]].T
-    return _noisy(rng, x, a + 0.5 * b**2, 0.5 + c + 1.5 * (d > 0.5))
+    return noisy(rng, x, a + 0.5 * b**2, 0.5 + c + 1.5 * (d > 0.5))
 
 
 def no_signal(rng: Generator, size: int) -> Dataset:
     x = rng.normal(size=(size, 12))
-    return _noisy(rng, x, x[:, 0] + np.sin(x[:, 1]) + 0.5 * x[:, 2] * x[:, 3], np.full(size, 0.5))
+    return noisy(rng, x, x[:, 0] + np.sin(x[:, 1]) + 0.5 * x[:, 2] * x[:, 3], np.full(size, 0.5))
 
 
 def smooth_blend(rng: Generator, size: int) -> Dataset:
     """A random neural network of correlated features: nothing is sparse or along the axes."""
     x = rng.normal(size=(size, 8)) + 0.7 * rng.normal(size=(size, 1))
     baseline, effect = rng.normal(size=(2, 6)) @ np.tanh(x @ rng.normal(size=(8, 6)) / 2 + rng.normal(size=6)).T / 2
-    return _noisy(rng, x, baseline, effect)
+    return noisy(rng, x, baseline, effect)
 
 
 def sparse_shop(rng: Generator, size: int) -> Dataset:
@@ -102,6 +102,34 @@ def sparse_shop(rng: Generator, size: int) -> Dataset:
     return Dataset.simulated(audience, x[:, 0], 4 * taste[:, :3].sum(1), rng.normal(size=(size, 2)))
 
 
+def rotated(rng: Generator, size: int, effect: Callable[[np.ndarray], np.ndarray]) -> Dataset:
+    """A simple world seen through a random rotation, so that each of its causes is a mix of all ten columns."""
+    z = rng.normal(size=(size, 10))
+    x = z @ np.linalg.qr(rng.normal(size=(10, 10)))[0]
+    return noisy(rng, x, z[:, 2] + 0.5 * z[:, 0] + np.sin(z[:, 3]), effect(z))
+
+
+def mixed_table(rng: Generator, size: int, width: int) -> tuple[pd.DataFrame, np.ndarray]:
+    """Correlated numbers, skewed amounts, flags and categories in turn; and the normal score behind each column."""
+    z = 0.85 * rng.normal(size=(size, width)) + rng.normal(size=(size, 4)) @ rng.normal(0, 0.26, (4, width))
+    kinds = [
+        lambda column: column,
+        lambda column: np.exp(column),
+        lambda column: 1.0 * (column > 0),
+        lambda column: pd.Categorical(rng.permutation(4)[np.digitize(column, [-0.7, 0, 0.7])]),
+    ]
+    return pd.DataFrame({index: kinds[index % 4](z[:, index]) for index in range(width)}), z
+
+
+def wide_mixed(rng: Generator, size: int) -> Dataset:
+    """Sixty columns of all kinds, of which ten matter, through thresholds that interact."""
+    x, z = mixed_table(rng, size, 60)
+    used = rng.permutation(60)[:10]
+    above = (z[:, used] > np.where(used % 4 < 2, rng.uniform(-0.5, 0.5, 10), 0)).T
+    effect = 2 * (above[0] & above[1]) - 1.5 * (above[2] & ~above[3]) + 1.5 * (above[0] & above[4] & ~above[5])
+    return noisy(rng, x, 1.5 * (above[6] & above[7]) + above[8] + 0.5 * z[:, used[9]], effect)
+
+
 # Each with a budget at which its effects begin to show.
 WORLDS: dict[str, tuple[Callable[[Generator, int], Dataset], int]] = {
     "yes-no": (yes_no, 1000),
@@ -114,6 +142,10 @@ WORLDS: dict[str, tuple[Callable[[Generator, int], Dataset], int]] = {
     "no-signal": (no_signal, 400),
     "smooth-blend": (smooth_blend, 400),
     "sparse-shop": (sparse_shop, 400),
+    "rotated-threshold": (partial(rotated, effect=lambda z: 2.0 * (z[:, 0] > 0.3)), 1000),
+    "rotated-product": (partial(rotated, effect=lambda z: z[:, 0] * z[:, 1]), 1000),
+    "rotated-saturating": (partial(rotated, effect=lambda z: 1.5 * np.tanh(2 * z[:, 0])), 1000),
+    "wide-mixed": (wide_mixed, 1000),
 }
 
 

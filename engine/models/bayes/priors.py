@@ -103,7 +103,7 @@ class GlmPriors:
     level: float = 10
     # Of the baseline's slope along the logged odds. Small, as the odds usually follow from the features alone.
     odds: float = 0.1
-    # A learnt standard deviation is log-normal about its value above, with this spread: a factor of three either way, at most.
+    # A learnt standard deviation is log-normal about its value above, seldom off by more than a factor of three.
     log_spread: float = 0.6
 
 

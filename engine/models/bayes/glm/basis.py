@@ -58,7 +58,7 @@ class Basis:
         return Columns(np.vstack([columns, trend]), np.vstack([level, trend, blocks, *departures]), values, gain)
 
     def design(self, sample: Sample, offered: bool = True) -> tuple[np.ndarray, TermSpace]:
-        """The grouped columns as they apply to these labels, or only the shared ones; and the effect's possible terms."""
+        """The grouped columns as they apply to these labels, or only the shared ones; and the possible terms."""
         shared, effect, values, gain = self.columns(sample)
         known = self._with_setting(sample, shared)
         parts = [known, sample.odds - self.odds_fit @ known]
