@@ -59,7 +59,7 @@ class World:
         # Part of each customer's habit is in no column, so that their results in different rounds go together.
         habit = 0.8 * x[:, 0] - 0.4 * x[:, 1] + self.rng.normal(size=len(x)) * (setting.holdout == "everyone")
         self.base = setting.base * 2 * special.expit(habit)
-        slopes, steps = (np.roll(x.T, -shift, axis=0)[: setting.offers] for shift in (1, 2))
+        slopes, steps = (x.T.take(np.arange(setting.offers) + shift, 0, mode="wrap") for shift in (1, 2))
         taste = 1.3 * np.tanh(slopes) + 1.1 * ((steps > 0) - 0.5)
         self.lift = np.maximum(setting.lift + setting.varying * taste, -self.base * min(setting.drift))
         self.basket = 40 * np.exp(0.4 * x[:, 0]) if setting.revenue else np.ones(len(x))

@@ -21,6 +21,7 @@ from engine.models.scores import Scores
 from engine.store.packing import digest
 
 AWAITING, OFFERED = "awaiting a result", "already offered, or held out of a roll-out"
+_latest: dict[str, dict[str, Any]] = {}  # one forecast, for reading millions again would slow every change of a cost
 
 
 def recommend(answers: Answers, newer: Audience | None = None, include_offered: bool = False) -> Recommendation:
@@ -37,7 +38,11 @@ def recommend(answers: Answers, newer: Audience | None = None, include_offered: 
             return _forecast(answers, answers.scores, now.population, closed)
         return _for_newer(answers, newer, closed)
 
-    found = now.cached("forecast", 1, inputs, compute)
+    key = digest(str(now.folder), inputs)
+    if (found := _latest.get(key)) is None:
+        found = now.cached("forecast", 1, inputs, compute)
+        _latest.clear()
+        _latest[key] = found
     forecast, marks = Forecast(found["rows"], found["values"]), None
     if _has_rule(now, newer):
         marks = now.cached("rule", 1, (inputs, now.design.rule), lambda: _rule_marks(answers, newer, forecast))

@@ -6,12 +6,14 @@ runs out (Sverdrup, Wu, Athey and Wager's multi-armed Qini). No list within the 
 customer's profit. Arrays are offers x customers, and ties go to the customer who comes first.
 """
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 SAMPLE = 20_000  # customers from whom the cap's price is first guessed, so that only those near it need sorting
 GUESS_ERRORS = 6  # standard errors allowed for that guess
+PIECE = 65_536  # customers worked on at once, which keeps them in the processor's cache
 ROUNDING = 1e-4  # of a ratio in single precision, with room to spare
 
 
@@ -29,19 +31,24 @@ class Steps(NamedTuple):
     ratio: np.ndarray  # the profit that it adds for each unit of that
 
 
+def pieces(count: int) -> list[slice]:
+    return [slice(start, start + PIECE) for start in range(0, count, PIECE)]
+
+
 def best_offer(profit: np.ndarray, spend: np.ndarray, price: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
     """Each customer's best arm other than none, and its profit less `price` for each unit spent."""
     arm, best = np.ones(profit.shape[1], np.int8), np.full(profit.shape[1], -np.inf, profit.dtype)
-    for offer in range(len(profit)):  # several times faster than argmax across rows
-        net = profit[offer] - price * spend[offer] if price else profit[offer]
-        np.maximum(arm, (net > best) * np.int8(offer + 1), out=arm)
-        np.maximum(best, net, out=best)
+    for part, offer in product(pieces(len(arm)), range(len(profit))):  # several times faster than argmax across rows
+        net = profit[offer, part] - price * spend[offer, part] if price else profit[offer, part]
+        np.maximum(arm[part], (net > best[part]) * np.int8(offer + 1), out=arm[part])
+        np.maximum(best[part], net, out=best[part])
     return arm, best
 
 
 def total(values: np.ndarray, arm: np.ndarray) -> float:
     """The sum over customers of the value of the offer that each gets."""
-    return float(sum((own * (arm == offer + 1)).sum(dtype=float) for offer, own in enumerate(values)))
+    listed = np.flatnonzero(arm)
+    return float(values[arm[listed] - 1, listed].sum(dtype=float))
 
 
 def allocate(profit: np.ndarray, spend: np.ndarray, cap: float | None) -> Allocation:

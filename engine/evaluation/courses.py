@@ -13,6 +13,7 @@ The profit is never more than one standard error from the measurement, and its r
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ from scipy.special import ndtr
 
 from engine.design.money import Money
 from engine.design.offers import COSTS
-from engine.evaluation.allocation import best_offer, total
+from engine.evaluation.allocation import best_offer, pieces, total
 from engine.evaluation.evidence import Evidence
 from engine.evaluation.forecasts import Forecast
 from engine.evaluation.metrics import part_in_top, rank_span
@@ -39,8 +40,10 @@ class Prices:
         self.evidence, self.forecast, self.ids = evidence, forecast, ids
         offers = range(len(evidence.samples))
         self.profit, self.spend = np.empty((2, len(offers), len(forecast.rows)), np.float32)
-        for place in offers:
-            self.profit[place], self.spend[place] = evidence.expected(place, forecast.values[:, place])
+        for place, part in product(offers, pieces(len(forecast.rows))):
+            self.profit[place, part], self.spend[place, part] = evidence.expected(
+                place, forecast.values[:, place, part]
+            )
         unseen = [evidence.expected(place, evidence.assessment["offers"][place]["unseen"]) for place in offers]
         self.unseen_profit, self.unseen_spend = np.array(unseen, float).swapaxes(0, 1)
         self.earnings = np.array([evidence.earnings(place) for place in offers])

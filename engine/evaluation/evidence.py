@@ -175,6 +175,12 @@ class Evidence:
         """Each row's reading of what sending the offer to such a customer earns."""
         return self.design.money(place).profit(*(self.samples[place][name] for name in SIGNALS)) - self.charge(place)
 
+    def most_profitable(self, among: np.ndarray | float = 1.0) -> int:
+        """The place of the offer that earned most from the tested customers, or from those who are marked."""
+        weight = self.assessment["rows"]["weight"] * among
+        earned = [weight @ self.earnings(k) if s["inverse"].any() else -np.inf for k, s in enumerate(self.samples)]
+        return int(np.argmax(earned))
+
     def scale(self, place: int) -> float:
         """How far `earnings` move for one unit of the main outcome's noise."""
         charges, noise = self.assessment["offers"][place]["charges"], self.samples[place].residual_variance

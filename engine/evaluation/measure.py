@@ -1,7 +1,7 @@
 """One offer against the hold-out, on every outcome, as plain arrays that can be cached."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -61,7 +61,7 @@ def measure_offer(measured: Measured, offer: int, centre: np.ndarray, guardrails
             charges[name] = {"effect": reading.effect.astype(np.float32), "variance": other.residual_variance}
     raw = read(comparison, measured.recorded, measured.kind) if (measured.recorded != labels.outcome).any() else None
     return {
-        "sample": {name: getattr(sample, name) for name in Sample.__dataclass_fields__},
+        "sample": {field.name: getattr(sample, field.name) for field in fields(sample)},
         "unseen": calibrated(unseen, calibration),
         "calibration": calibration,
         "others": others,

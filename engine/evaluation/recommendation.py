@@ -116,12 +116,13 @@ class Recommendation(Evidence):
     @cached_property
     def to_everyone(self) -> dict[str, Course]:
         """Each offer sent to all who could go on the list, whatever the cap."""
-        return self._each_offer(np.ones(self.candidates, bool), np.ones(len(self.samples[0]), bool))
+        listed, tested = np.ones(self.candidates, bool), np.ones(len(self.samples[0]), bool)
+        return {offer.name: self._one_offer(place, listed, tested) for place, offer in enumerate(self.design.offers)}
 
-    @cached_property
+    @property
     def best_single(self) -> str:
         """The offer that earns most if everyone gets it."""
-        return _most_profitable(self.to_everyone)
+        return self.design.offers[self.most_profitable()].name
 
     @cached_property
     def alternatives(self) -> pd.DataFrame:
@@ -132,8 +133,8 @@ class Recommendation(Evidence):
         """
         courses = [("nothing", None, self.at(0)), ("everyone", self.best_single, self.to_everyone[self.best_single])]
         if self.rule_marks is not None:
-            by_rule = self._each_offer(*self.rule_marks)
-            courses.append(("rule", best := _most_profitable(by_rule), by_rule[best]))
+            place = self.most_profitable(self.rule_marks[1])
+            courses.append(("rule", self.design.offers[place].name, self._one_offer(place, *self.rule_marks)))
         lines = []
         for kind, offer, own in courses:
             picked_from = len(self.samples)  # the best of several is partly luck
@@ -211,9 +212,8 @@ class Recommendation(Evidence):
     def _subject(self, among_several: str) -> str:
         return "The offer" if len(self.samples) == 1 else among_several
 
-    def _each_offer(self, listed: np.ndarray, tested: np.ndarray) -> dict[str, Course]:
-        prices, offers = self._prices, enumerate(self.design.offers)
-        return {o.name: Course(prices, listed * np.int8(k + 1), prices.marked(k, tested)) for k, o in offers}
+    def _one_offer(self, place: int, listed: np.ndarray, tested: np.ndarray) -> Course:
+        return Course(self._prices, listed * np.int8(place + 1), self._prices.marked(place, tested))
 
     @cached_property
     def _prices(self) -> Prices:
@@ -230,7 +230,3 @@ class Recommendation(Evidence):
     @cached_property
     def _order(self) -> tuple[np.ndarray, np.ndarray]:
         return best_offer(self._prices.profit, self._prices.spend, self._allocation.price)
-
-
-def _most_profitable(courses: dict[str, Course]) -> str:
-    return max(courses, key=lambda name: np.nan_to_num(courses[name].profit.value, nan=-np.inf))

@@ -29,10 +29,7 @@ class Evaluation(Evidence):
     @cached_property
     def place(self) -> int:
         """The offer's position: the one asked for, or else the one that earns most if sent to everyone."""
-        if self.named is not None or len(self.samples) == 1:
-            return self.design.place(self.named)
-        earned = [sample.mean(self.earnings(place)).value for place, sample in enumerate(self.samples)]
-        return int(np.nan_to_num(earned, nan=-np.inf).argmax())
+        return self.most_profitable() if self.named is None else self.design.place(self.named)
 
     @property
     def offer(self) -> str:
