@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from engine import progress
+from engine.campaign import customers
 from engine.campaign.answers import Answers
-from engine.campaign.snapshot import Snapshot, excluded
+from engine.campaign.snapshot import Snapshot
 from engine.campaign.trials import trial_of
 from engine.data.audience import Audience
 from engine.data.eligibility import column_name, meets
@@ -68,17 +69,15 @@ def _forecast(
 
 
 def _for_newer(answers: Answers, newer: Audience, closed: dict[str, np.ndarray]) -> dict[str, Any]:
-    """What the campaign knows of a customer follows their id, so a fresh file never lifts a refusal."""
+    """What the campaign knows of a customer follows them, so a fresh file's silence never lifts a refusal."""
     now = answers.now
-
-    def known(marks: np.ndarray) -> np.ndarray:
-        return newer.ids.isin(now.customer_ids[marks])
-
-    population = newer.contactable & ~excluded(newer, now.exclusions) & ~known(now.opted_out)
+    newer, rows = customers.fresh(now, newer)
+    population = customers.contactable(now, newer)
     population &= meets(now.design.who, *_columns(newer), len(newer))
     with progress.stage(0, 1, "Scoring the newer customers"):
         scores = answers.scores_of(trial_of(now, newer, population))
-    found = _forecast(answers, scores, population, {reason: known(marks) for reason, marks in closed.items()})
+    closed = {reason: (rows >= 0) & marks[rows] for reason, marks in closed.items()}
+    found = _forecast(answers, scores, population, closed)
     used = now.audience.features.drop(columns=list(answers.leaks()), errors="ignore")
     return found | {"shifts": shifts(used[now.population], newer.features[population])}
 
@@ -113,6 +112,7 @@ def _rule_marks(answers: Answers, newer: Audience | None, forecast: Forecast) ->
 
 def _fingerprint(audience: Audience) -> str:
     frames = audience.features, audience.details, audience.ids.to_frame(), audience.products.to_frame()
+    frames += (audience.people.refusals,)
     hashes = [pd.util.hash_pandas_object(frame, index=False).to_numpy() for frame in frames if frame.size]
     names = [str(name) for frame in frames[:2] for name in frame]
     return digest(hashes, names, audience.graph.indptr, audience.graph.indices, audience.contactable)

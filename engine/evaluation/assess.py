@@ -13,7 +13,7 @@ from engine.design.declared import Design
 from engine.design.outcomes import FROM_ORDERS
 from engine.design.streams import Stream, stream
 from engine.evaluation.checks import design_checks
-from engine.evaluation.forecasts import model_forecasts
+from engine.evaluation.forecasts import CALIBRATED, OTHER, model_forecasts
 from engine.evaluation.measure import Measured, measure_offer
 from engine.evaluation.metrics import part_in_top, rank_span
 from engine.evaluation.outliers import limit, limited
@@ -25,7 +25,7 @@ from engine.evaluation.trial import Trial
 from engine.models.base import Labels
 from engine.models.scores import Scores
 
-VERSION = 5  # raise it when results change, so that cached ones are not served
+VERSION = 6  # raise it when results change, so that cached ones are not served
 PANEL = 10_000  # customers enough to place the cuts of a ranking
 DISCOVERY = 0.45  # about the share of the labels from which segments are found
 TOP = 0.2  # the share whose membership shows whether a ranking has settled
@@ -61,11 +61,12 @@ def assess(
     kinds = FROM_ORDERS | {rail.name: rail.kind for rail in design.watched}
     others = {name: (limit(values, labels.customer)[rows], kinds.get(name)) for name, values in trial.others.items()}
     measured = Measured(labels[rows], weight, design.kind, trial.labels.outcome[rows], others, unseen)
-    offers = []
+    offers, guardrails = [], {rail.name for rail in design.watched}
     with progress.stage(0.85, 1, "Finding who responds"):
         for place in progress.track(range(labels.offers)):
             uplift = final[UPLIFT, place]
-            offer = measure_offer(measured, place, final[:, place].mean(1), {rail.name for rail in design.watched})
+            prior = (CALIBRATED if scores[place].calibrated else OTHER).among(labels.offers)
+            offer = measure_offer(measured, place, final[:, place].mean(1), guardrails, prior)
             offer |= {"z": forward.z[place], "forecast": _forecast(uplift, sign)}
             offer["history"] = _history(trial, {n: u[place] for n, u in forward.uplifts.items()}, uplift, sign)
             if explain:

@@ -1,13 +1,12 @@
 """What a list of sends costs, and what it earns as measured on results that the model did not learn from.
 
 The tested customers are put in the same order as the list, by models of the other folds, and given the offer that
-those models would give them. What the same top share of them earned, less what those models expected of it, is the
-forecast's error e, with standard error s. For one customer on the list
+those models would give them. What the same top share of them earned is the measurement m, with standard error s. With
+f the list's own forecast, the profit for one customer on it is Fay and Herriot's estimate
 
-    profit = forecast + e x A / (A + s^2),    A = (FORECAST_ERROR x the forecast gain before costs)^2,
+    m + w (f - m),    w = s^2 / (s^2 + (FORECAST_ERROR x the forecast gain before costs)^2):
 
-which is Fay and Herriot's estimator: the measurement where that is precise, and nearer the forecast where it is not.
-The profit is never more than one standard error from the measurement, and its range is as wide as the measurement's.
+the measurement where that is precise, and nearer the forecast where it is not, but never more than s from it.
 """
 
 from collections.abc import Callable
@@ -29,7 +28,9 @@ from engine.evaluation.profit import Priced, extrapolated
 from engine.evaluation.refits import BUYERS, OFFERED, UPLIFT
 from engine.evaluation.sample import NOTHING, Z95, Estimate, scaled
 
-FORECAST_ERROR = 0.7
+FORECAST_ERROR = 0.4
+INDEPENDENT = 0.3  # of the forecast's weight that narrows the range: the rest comes from the very same results
+LEAST_QUOTE = 0.1  # of a forecast profit that the measurement is too rough to rule out
 Ids = Callable[[np.ndarray], pd.Index]  # audience rows to customers' ids
 
 
@@ -95,8 +96,13 @@ class Policy:
         """Value, low and high of the profit for one customer on lists with these mean forecasts of profit and spend."""
         measured = extrapolated(self.priced.tops(shares if self.share is None else np.array([self.share])), forecast)
         error, doubt = (measured["high"] - measured["low"]) / (2 * Z95), FORECAST_ERROR * (forecast + spend)
-        pull = ((forecast - measured["value"]) * error**2 / (doubt**2 + error**2)).clip(-error, error)
-        return measured.add(pull.fillna(0), axis=0)
+        weight = error**2 / (error**2 + doubt**2)
+        centre = measured["value"] + (weight * (forecast - measured["value"])).clip(-error, error)
+        half = Z95 * error * np.sqrt(1 - INDEPENDENT * weight)
+        # Dropping every list whose rough measurement falls just below zero would lose more than it saves.
+        least = np.where((forecast > 0) & (centre + half > forecast), LEAST_QUOTE * forecast, -np.inf)
+        ends = {"low": (centre - half).fillna(-np.inf), "high": (centre + half).fillna(np.inf)}
+        return pd.DataFrame({"value": np.maximum(centre, least), **ends})
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ that the offer does nothing (level and slope 0). The posterior means are used.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
@@ -20,11 +20,24 @@ from engine.evaluation.refits import BUYERS, OFFERED, UPLIFT
 from engine.evaluation.sample import Estimate, Sample
 from engine.models.scores import Scores
 
-LEVEL_RIGHT = 0.8  # prior chance: a mean is the easiest thing for a model to learn
 LEVEL_SLAB = 3.0  # standard errors by which a wrong level typically misses
-SLOPE_RIGHT = 0.7  # prior chance
 SLOPE_SLAB = (0.3, 0.5)  # mean and standard deviation: a wrong spread is mostly too wide
-DOES_NOTHING = 0.1  # prior chance
+
+
+class Prior(NamedTuple):
+    """Chances before the unseen results are read."""
+
+    level_right: float
+    slope_right: float
+    does_nothing: float
+
+    def among(self, offers: int) -> "Prior":
+        """The more offers are tried, the likelier that one which looks good only had luck."""
+        return self._replace(does_nothing=float(expit(logit(self.does_nothing) + np.log(offers))))
+
+
+# A calibrated Bayesian model has weighed these doubts itself, and the folds' noise would only cost it profit.
+CALIBRATED, OTHER = Prior(0.95, 0.98, 0.01), Prior(0.7, 0.6, 0.1)
 
 
 @dataclass(frozen=True)
@@ -61,17 +74,19 @@ def calibrated(centred: np.ndarray, calibration: dict[str, Any]) -> np.ndarray:
     return values.astype(np.float32)
 
 
-def calibrate(samples: list[Sample], signals: np.ndarray, unseen: np.ndarray, centre: np.ndarray) -> dict[str, Any]:
-    """Each argument is three long: `signals` measure what `unseen` forecasts, and `centre` is the final mean."""
+def calibrate(
+    samples: list[Sample], signals: np.ndarray, unseen: np.ndarray, centre: np.ndarray, prior: Prior
+) -> dict[str, Any]:
+    """The arrays are each three long: `signals` measure what `unseen` forecasts, and `centre` is the final mean."""
     level, slope, nothing = np.zeros(3), np.zeros(3), 0.0
     for which, own in enumerate(samples):
         mean, trend = own.mean(signals[which]), own.slope(signals[which], unseen[which])
         slab = centre[which], LEVEL_SLAB * mean.error
-        level[which], level_evidence = _posterior(mean, centre[which], LEVEL_RIGHT, slab)
-        slope[which], slope_evidence = _posterior(trend, 1.0, SLOPE_RIGHT, SLOPE_SLAB)
+        level[which], level_evidence = _posterior(mean, centre[which], prior.level_right, slab)
+        slope[which], slope_evidence = _posterior(trend, 1.0, prior.slope_right, SLOPE_SLAB)
         if which == UPLIFT and mean.known:
             log_odds = _log_density(mean, 0) + _log_density(trend, 0) - level_evidence - slope_evidence
-            nothing = float(expit(logit(DOES_NOTHING) + log_odds))
+            nothing = float(expit(logit(prior.does_nothing) + log_odds))
     level[UPLIFT] *= 1 - nothing
     slope[UPLIFT] *= 1 - nothing
     return {"centre": centre, "level": level, "slope": slope.clip(0), "nothing": nothing}

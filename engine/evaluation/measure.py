@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.evaluation.forecasts import calibrate, calibrated
+from engine.evaluation.forecasts import Prior, calibrate, calibrated
 from engine.evaluation.refits import OFFERED, UPLIFT, CrossFit
 from engine.evaluation.sample import Sample
 from engine.evaluation.signals import Comparison, Signals, ratio, unit_of
@@ -27,7 +27,9 @@ class Measured:
     unseen: CrossFit
 
 
-def measure_offer(measured: Measured, offer: int, centre: np.ndarray, guardrails: Collection[str]) -> dict[str, Any]:
+def measure_offer(
+    measured: Measured, offer: int, centre: np.ndarray, guardrails: Collection[str], prior: Prior
+) -> dict[str, Any]:
     """`centre` holds the means of the final model's three forecasts."""
     labels, unseen = measured.labels, measured.unseen.forecasts[:, offer]
     comparison, baseline = Comparison(labels, offer, measured.weight, labels.round), unseen[OFFERED] - unseen[UPLIFT]
@@ -46,7 +48,7 @@ def measure_offer(measured: Measured, offer: int, centre: np.ndarray, guardrails
         (sample, main) if measured.kind == "yes/no" else read(comparison, 1.0 * (labels.outcome > 0), "yes/no")
     )
     signals = np.array([main.effect, main.offered, bought.offered])
-    calibration = calibrate([sample, sample, counts], signals, unseen, centre)
+    calibration = calibrate([sample, sample, counts], signals, unseen, centre, prior)
     negative = labels.outcome.min(initial=0) < 0
     calibration["bounds"] = [-np.inf if negative else 0, 1 if measured.kind == "yes/no" else np.inf]
     sample.rows.update(zip(SIGNALS, signals, strict=True))
