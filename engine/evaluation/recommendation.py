@@ -16,6 +16,7 @@ from engine.evaluation.forecasts import Forecast
 from engine.evaluation.profit import SHARES
 from engine.evaluation.sample import NOTHING, Estimate, scaled
 
+POOLED_FOLDS = 1.0  # further standard errors for a proof from pooled folds, which the forward test would not need
 CURVE_CUSTOMERS = 100_000  # enough to draw the curve; they are in random order, so the first will do
 
 
@@ -207,7 +208,9 @@ class Recommendation(Evidence):
         # Where a discount or voucher makes sure buyers dear, the order can pay with the same lift for everyone.
         priced, part = self._policy.priced, self._policy.parts(self.course.share).sum(0)
         varied = any(offer.discount or offer.voucher for _, offer in listed)
-        return varied and priced.sample.slope(priced.earnings, part, priced.scale).sign(self.threshold + 1) > 0
+        return (
+            varied and priced.sample.slope(priced.earnings, part, priced.scale).sign(self.threshold + POOLED_FOLDS) > 0
+        )
 
     def _subject(self, among_several: str) -> str:
         return "The offer" if len(self.samples) == 1 else among_several

@@ -16,6 +16,17 @@ def test_intervals_cover_and_gains_are_not_made_up():
     assert result["gain claimed"] <= 0.075 and result["falsely proved"] <= 0.075 and result["harm"] <= 0.05
 
 
-def test_the_defaults_find_a_real_gain():
-    result = study(Setting(varying=0.25, lift=0.2, customers=1500), range(2), default_model).mean()
-    assert result["gain claimed"] == 1 and result["paid"] == 1
+def test_the_default_model_and_strategy_cover_do_no_harm_and_find_a_real_gain():
+    small = Setting(budget=600, customers=1200, drift=(1.3, 0.7))
+    settings = [
+        replace(small, lift=0),
+        small,
+        replace(small, holdout="everyone", budget=300),
+        replace(small, varying=0.25, lift=0.2),
+    ]
+    lines = [study(each, range(6 * k, 6 * k + 6), default_model) for k, each in enumerate(settings)]
+    result = pd.concat(lines).mean()
+    assert (result[["effect covered", "top 20% covered", "profit covered", "profit covered, cap"]] >= 0.85).all()
+    assert result["harm"] <= 0.05 and result["falsely proved"] <= 0.1
+    assert abs(result["chance"] - result["paid"]) < 0.15
+    assert pd.concat(lines[:3])["gain claimed"].mean() <= 0.12 and lines[3]["gain claimed"].mean() >= 0.8
