@@ -1,6 +1,7 @@
 """The ways of running a campaign that are compared, and running some of them on one market."""
 
 import tempfile
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -91,5 +92,6 @@ def _run(cell: Cell, task: Task, folder: Path, campaigns: dict[str, Result]) -> 
     if cell.model not in campaigns:
         offers = round(way.part * cell.offers)
         market = market if way.effect == 1 else market.scaled(way.effect)
-        campaigns[cell.model] = run_campaign(folder, cell.model, market, offers, cell.seed, **way.design)
+        seed = cell.seed + zlib.crc32(cell.market.encode())  # or one seed would be lucky on every market
+        campaigns[cell.model] = run_campaign(folder, cell.model, market, offers, seed, **way.design)
     return campaigns[cell.model]

@@ -14,20 +14,17 @@ def shares(results: pd.DataFrame) -> pd.DataFrame:
     """By `market` and `model`: the mean `share` of the best possible profit, and its standard `error` over the seeds.
 
     Each market's best peer is picked on these same runs, which favours the peers. The average is over the markets where
-    an offer pays, and is given for the methods that have run on all of them.
+    an offer pays, and over the seeds that have run on all of them.
     """
-    done = results.dropna(subset="share").groupby(["market", "model"], sort=False)["share"]
-    table = done.agg(share="mean", error="sem").reset_index()
-    peers = table[table["model"].isin(list(PEERS))]
-    table = pd.concat([table, peers.loc[peers.groupby("market")["share"].idxmax()].assign(model=BEST_PEER)])
-    paying = table[table["market"].isin([name for name, recipe in MARKETS.items() if recipe.pays])]
-    count = paying["market"].nunique()
-    means = [
-        (AVERAGE, model, own["share"].mean(), np.sqrt((own["error"] ** 2).sum(skipna=False)) / count)
-        for model, own in paying.groupby("model", sort=False)
-        if len(own) == count
-    ]
-    return pd.concat([table, pd.DataFrame(means, columns=table.columns)], ignore_index=True)
+    runs = results.dropna(subset="share")
+    peers = runs[runs["model"].isin(list(PEERS))].groupby(["market", "model"])["share"].mean()
+    best = runs[pd.MultiIndex.from_frame(runs[["market", "model"]]).isin(list(peers.groupby("market").idxmax()))]
+    runs = pd.concat([runs, best.assign(model=BEST_PEER)])
+    paying = runs[runs["market"].isin([name for name, recipe in MARKETS.items() if recipe.pays])]
+    # Seed by seed, since a peer's luck with one seed is partly the same on every market.
+    seeds = paying.groupby(["model", "seed"], sort=False)["share"].agg(share="mean", markets="size").reset_index()
+    runs = pd.concat([runs, seeds[seeds["markets"] == paying["market"].nunique()].assign(market=AVERAGE)])
+    return runs.groupby(["market", "model"], sort=False)["share"].agg(share="mean", error="sem").reset_index()
 
 
 def headline(results: pd.DataFrame) -> dict[str, float]:

@@ -42,12 +42,12 @@ def test_the_headline_compares_with_each_market_s_best_peer():
         "rare": {"liftplan": 0.8, "ridge": 0.1, "bcf": 0.6, "revealed": 1.0},
         "no-effect": {"liftplan": -0.04, "ridge": -0.1, "bcf": -0.2, "revealed": 0},
     }
-    rows = [(m, name, share + luck) for m in shares for name, share in shares[m].items() for luck in (-0.03, 0.03)]
-    results = pd.DataFrame(rows, columns=["market", "model", "share"]).assign(width=np.nan, covered=np.nan)
+    rows = [(m, name, seed, shares[m][name] + 0.03 * seed) for m in shares for name in shares[m] for seed in (-1, 1)]
+    results = pd.DataFrame(rows, columns=["market", "model", "seed", "share"]).assign(width=np.nan, covered=np.nan)
     headline = summary.headline(results)
     assert [headline[name] for name in ("share", "best_peer", "loss")] == pytest.approx([0.7, 0.5, 0.5])
     table = wording.tables(summary.shares(results))["Liftplan against the best peer"]
-    assert table["Liftplan"].tolist() == ["60% ± 3", "80% ± 3", "−4% ± 3", "70% ± 2"]
+    assert table["Liftplan"].tolist() == ["60% ± 3", "80% ± 3", "−4% ± 3", "70% ± 3"]
     assert len(wording.sentences(headline)) == 2
 
 
