@@ -61,7 +61,8 @@ def mapped_file(campaign: Campaign, purpose: str, slot: str, label: str) -> dict
         return None
     seen = form.seen
     if seen["orders"] and not form.choices.get("keep_first"):
-        return _misplaced(form)
+        _misplaced(form)
+        return None
     rows = count(seen["rows"], "row")
     if settled := seen["remembered"] and not seen["doubts"] and all(column["sure"] for column in seen["consent"]):
         st.caption(f"{rows}. The columns are set as for the last file like it.")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql.base import PGInspector
 
 from engine.errors import InputError
 from engine.tables.databases import VARIABLE, url_of
@@ -60,8 +61,8 @@ def relations(link: sa.Connection) -> dict[str, Relation]:
     inspector, found = sa.inspect(link), {}
     for schema in (None, *other_schemas(link)):
         views = inspector.get_view_names(schema)
-        if link.dialect.name == "postgresql":
-            views = views + inspector.get_materialized_view_names(schema)
+        if isinstance(inspector, PGInspector):
+            views = views + inspector.get_materialized_view_names(schema) + inspector.get_foreign_table_names(schema)
         for name in sorted([*inspector.get_table_names(schema), *views]):
             found.setdefault(name if schema is None else f"{schema}.{name}", Relation(schema, name, name in views))
     return found

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import sqlalchemy as sa
 
+from dashboard.cli import main
 from engine import Campaign, InputError, intake, progress, read_table
 from engine.tables.databases import connections
 from engine.tables.databases.sessions import tables
@@ -176,6 +177,28 @@ def test_reading_changes_nothing(pg, tmp_path, monkeypatch):
     assert "not permitted" in refusal(read_table, "db:shop/counting")
     monkeypatch.setenv("LIFTPLAN_DB_SHOP", f"sqlite:///{tmp_path / 'absent.db'}")
     assert "cannot be reached" in refusal(read_table, "db:shop/customers") and not list(tmp_path.iterdir())
+
+
+def test_a_user_who_may_only_read_is_told_so_before_anything_is_written(pg, monkeypatch):
+    pg.run("CREATE USER reader PASSWORD 'secret'", "CREATE TABLE a AS SELECT 1 AS id", "CREATE TABLE b (id TEXT)")
+    pg.run("GRANT USAGE ON SCHEMA public TO reader", "GRANT SELECT ON a TO reader")
+    monkeypatch.setenv("LIFTPLAN_DB_SHOP", f"postgres://reader:secret@127.0.0.1:{pg.url.port}/postgres")
+    assert list(read_table("db:shop/a").id) == ["1"]
+    assert "not permitted" in refusal(read_table, "db:shop/b")
+    assert "not permitted" in refusal(intake.check_destinations, LIST, "db:shop/send")
+
+
+def test_the_commands_read_and_write_tables(db, tmp_path):
+    pd.DataFrame({"id": [f"00{n}" for n in range(20)], "age": range(20)}).to_sql("people", db.engine, index=False)
+    run = ["--workspace", str(tmp_path / "workspace")]
+    assert main([*run, "new", "spring", "--customers", "db:shop/people", "--budget", "8", "--rounds", "1"]) == 0
+    campaign = Campaign.open(tmp_path / "workspace", "spring")
+    assert main([*run, "next", "spring", "--send", "db:shop/people"]) == 1 and campaign.ledger().empty
+    assert main([*run, "next", "spring", "--send", "db:shop/send", "--holdout", "db:shop/held"]) == 0
+    db.run("CREATE VIEW results AS SELECT *, 1 AS outcome FROM send UNION SELECT *, 0 FROM held")
+    assert main([*run, "record", "spring", "--results", "db:shop/results"]) == 0
+    ledger = campaign.ledger()
+    assert len(ledger) == 8 and list(ledger.outcome) == list(ledger.treated)
 
 
 def test_a_read_streams_and_a_dropped_connection_changes_nothing(pg, tmp_path):
