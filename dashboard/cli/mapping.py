@@ -17,6 +17,7 @@ FLAGS = {
     "year_first": "--year-first or --no-year-first",
     "day_first": "--day-first or --no-day-first",
     "roles": "--role COLUMN=ROLE",
+    "overlap": "--overlap replace or --overlap add",
     "offer": "--control and --offer",
     "consent": "--consent COLUMN=YES,YES or --role COLUMN=category",
     "everyone": "--everyone or --no-everyone",

@@ -3,10 +3,10 @@
 import streamlit as st
 
 from dashboard.charts import evaluation as charts
-from dashboard.panels import example
+from dashboard.panels import example, recorded
 from dashboard.panels.files.uploads import results_upload
 from dashboard.widgets import ui, work
-from dashboard.wording import answers, formats
+from dashboard.wording import answers
 from engine.evaluation.decision import Verdict
 from engine.evaluation.result import Evaluation
 
@@ -23,13 +23,13 @@ now = campaign.status()
 if not now.rounds:
     ui.empty("Nothing has been sent yet. Commit a batch, send it, and bring its results here.", "batch", "Go to Batch")
 
-pending = sum(r.pending for r in now.rounds)
-if pending:
-    st.info(f"Waiting for the results of {formats.count(pending, 'customer')}.")
+pending = now.pending
+recorded.waiting(campaign, now)
 example.simulate_button(campaign)
 summary = st.container()
-if any(r.kind != "past" for r in now.rounds):
-    results_upload(campaign)
+if now.sends:
+    results_upload(campaign, now)
+recorded.undo_button(campaign, now)
 if not campaign.status().results:
     st.stop()
 

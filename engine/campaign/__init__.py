@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from engine.campaign import customers, exclusions, lists, overlap, past_campaigns, plans, recording, rounds
+from engine.campaign import customers, exclusions, lists, measuring, overlap, past_campaigns, plans, recording, rounds
 from engine.campaign.answers import Answers
 from engine.campaign.customers import Refresh
 from engine.campaign.lists import RollOut
@@ -16,7 +16,7 @@ from engine.campaign.outlook import Outlook, outlook
 from engine.campaign.overview import overview
 from engine.campaign.proposals import Proposals
 from engine.campaign.recommending import recommend
-from engine.campaign.recording import Changes
+from engine.campaign.revision import Changes
 from engine.campaign.snapshot import Snapshot
 from engine.campaign.status import Status
 from engine.data.audience import Audience
@@ -192,9 +192,9 @@ class Campaign:
     def holdout_list(self, round: int | None = None) -> pd.DataFrame:
         return lists.holdout_list(self._now(), round)
 
-    def mark_sent(self, round: int, when: str | None) -> None:
-        """Note the ISO date or time when a round went out. Its outcome window starts then. None takes it back."""
-        rounds.mark_sent(self._now(), round, when)
+    def mark_sent(self, round: int, when: str | None) -> list[str]:
+        """Note the ISO date or time when a round went out, or None. Says what became of any results it has."""
+        return measuring.mark_sent(self._now(), round, when)
 
     def cancel(self, round: int | None = None) -> None:
         """Take back an unsent batch or roll-out, the latest by default, or a past campaign added by mistake."""
@@ -202,20 +202,18 @@ class Campaign:
 
     def preview(self, results: pd.DataFrame, round: int | None = None, skip_untested: bool = False) -> Changes:
         """What `record` would change."""
-        now = self._now()
-        return recording.compare(now, recording.read(now, results, round, skip_untested, "outcome"), "outcome")
+        return recording.record_frame(self._now(), results, round, skip_untested, preview=True)
 
     def record(self, results: pd.DataFrame, round: int | None = None, skip_untested: bool = False) -> Changes:
         """Add or correct outcomes. Customers who are absent or blank stay pending."""
-        now = self._now()
-        return recording.record(now, recording.read(now, results, round, skip_untested, "outcome"), "outcome")
+        return recording.record_frame(self._now(), results, round, skip_untested, preview=False)
 
-    def close(self, round: int | None = None, *, absent_is_zero: bool) -> None:
+    def close(self, round: int | None = None, *, absent_is_zero: bool) -> str:
         """Stop waiting for a round's results, saying whether the absent did nothing or are unknown."""
-        recording.close(self._now(), round, absent_is_zero)
+        return recording.close(self._now(), round, absent_is_zero)
 
     def undo(self) -> str:
-        """Take back the latest `record` or `close` that still stands, and say what it was."""
+        """Take back the latest change to the results that still stands, and say what it was."""
         return recording.undo(self._now())
 
     def ledger(self, round: int | None = None) -> pd.DataFrame:

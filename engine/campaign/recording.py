@@ -1,130 +1,146 @@
 """Results into the ledger and out again. Each upload is one step that can be undone."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from engine.campaign import measuring
-from engine.campaign.snapshot import OVERTAKEN, Snapshot
-from engine.data.measures import check_fit
+from engine.campaign import from_orders, measuring
+from engine.campaign.reported import members, reported_on
+from engine.campaign.revision import Changes, Results, Revision
+from engine.campaign.snapshot import Snapshot
+from engine.data.measures import check_scale
+from engine.data.one_arm import REMEDY, silent_holdout
 from engine.data.outcomes import read_results
 from engine.design.declared import Design
-from engine.design.outcomes import FROM_ORDERS, Outcome
+from engine.design.outcomes import Outcome
 from engine.errors import InputError
-from engine.store import ledger
-from engine.store.state import OrderLog, Recording, Round
-from engine.tables.cells import check_frame, words
+from engine.store.state import Recording, Round
+from engine.tables.cells import Question, check_frame, pick, words
 
-Values = dict[int, dict[str, np.ndarray]]  # by round number and outcome: a value for each row, NaN to leave it as it is
-
-
-@dataclass(frozen=True)
-class Changes:
-    """What an upload changes. The counts and `rows` are of the main outcome."""
-
-    rows: pd.DataFrame  # round, row, customer_id, before, outcome: only those that change
-    unchanged: int
-    outcome: Outcome | None  # what was measured
-    values: Values  # each outcome that changes, whole
-
-    @property
-    def new(self) -> int:
-        return int(self.rows["before"].isna().sum())
-
-    @property
-    def corrected(self) -> int:
-        return len(self.rows) - self.new
+UNNAMED = "outcome"  # the column that holds the main outcome, whatever that is called
 
 
-def read(now: Snapshot, results: pd.DataFrame, number: int | None, skip_untested: bool, name: str) -> Values:
-    """Results go to batches and roll-outs. A past campaign's are touched only when its round is named.
+class Column(NamedTuple):
+    header: str | None
+    values: np.ndarray  # by customer, NaN for those who are not listed; one more stands for row -1
 
-    The `outcome` column is the main outcome, which is called `name` if it has not been declared.
-    """
-    rounds = now.sends if number is None else [now.round(number, "test", "rollout", "past")]
-    by_row = {
-        outcome: read_results(
-            now.audience, results.drop(columns="outcome", errors="ignore").assign(outcome=results[column])
-        )
-        if column
-        else read_results(now.audience, results)
-        for outcome, column in _columns(now.design, results, name).items()
-    }
-    listed = np.zeros(now.customers + 1, bool)  # the last stands for row -1
-    for table in by_row.values():
-        listed[table["row"]] = True
-    untested = np.flatnonzero(listed[:-1] & ~_reached(now, rounds))
+
+def by_customer(now: Snapshot, header: str | None, table: pd.DataFrame) -> Column:
+    """From `row` and `outcome`."""
+    values = np.full(now.customers + 1, np.nan)
+    values[table["row"]] = table["outcome"]
+    return Column(header, values)
+
+
+def record_frame(
+    before: Snapshot, results: pd.DataFrame, number: int | None, skip_untested: bool, preview: bool
+) -> Changes:
+    """Results go to batches and roll-outs. A past campaign's are touched only when its round is named."""
+    rounds = before.sends if number is None else [before.round(number, "test", "rollout", "past")]
+    columns = _read(before, results)
+    listed = np.logical_or.reduce([~np.isnan(column.values[:-1]) for column in columns.values()])
+    untested = np.flatnonzero(listed & ~members(before, rounds))
     if len(untested) and not (skip_untested and len(untested) < listed.sum()):
         where = "any committed batch" if number is None else f"round {number}"
         raise InputError(
             f"{len(untested):,} of the customers in these results are not in {where}, such as "
-            f"'{now.audience.ids[untested[0]]}'. Check that this is the right file. Nothing was recorded."
+            f"'{before.audience.ids[untested[0]]}'. Check that this is the right file. Nothing was recorded."
         )
-    values: Values = {round.number: {} for round in _one_round_each(now, rounds, listed)}
-    for outcome, table in by_row.items():
-        column = np.full(len(listed), np.nan)
-        column[table["row"]] = table["outcome"]
-        for found in values:
-            values[found][outcome] = column[now.arms(now.round(found, "test", "rollout", "past"))["row"]]
-    return values
+    first = next(iter(columns))
+    rounds = reported_on(before, rounds, first, columns[first].values)
+
+    def revise(revision: Revision) -> None:
+        state(revision, rounds, columns)
+        check_holdout(revision, revision.main or UNNAMED, [], trusted=True)
+
+    return apply(before, revise, preview)[1]
 
 
-def compare(now: Snapshot, values: Values, name: str) -> Changes:
-    """What these values would change. Any that do not fit their outcome are refused."""
-    main = now.design.outcome.name if now.design.outcome else name
+def apply(
+    before: Snapshot, revise: Callable[[Revision], None], preview: bool, source: str = "", shape: str | None = None
+) -> tuple[Revision, Changes]:
+    """Make what `revise` does one step that can be undone. Where that is nothing, there is no step and no entry.
 
-    def given(outcome: str) -> np.ndarray:
-        return np.concatenate([[], *(own[outcome] for own in values.values() if outcome in own)])
-
-    design = now.design if np.isnan(given(main)).all() else measuring.settled(now.design, name, given(main))
-    for guardrail in design.guardrails:
-        check_fit(guardrail, given(guardrail.name), measuring.MISFIT)
-    changed: Values = {}
-    frames, unchanged = [], 0
-    for round in (r for r in now.rounds if r.number in values):
-        for outcome, new in values[round.number].items():
-            old = now.values(round, outcome)
-            differs = ~np.isnan(new) & (new != old)
-            if differs.any():
-                changed.setdefault(round.number, {})[outcome] = np.where(differs, new, old)
-            if outcome == main:
-                unchanged += int((new == old).sum())
-                parts = {"row": now.arms(round)["row"], "customer_id": now.ids(round), "before": old, "outcome": new}
-                frames.append(pd.DataFrame({"round": round.number, **parts})[differs])
-    rows = pd.concat(frames) if frames else pd.DataFrame(columns=["round", "row", "customer_id", "before", "outcome"])
-    return Changes(rows.reset_index(drop=True), unchanged, design.outcome, changed)
-
-
-def record(before: Snapshot, values: Values, name: str, source: str = "", orders: OrderLog | None = None) -> Changes:
-    """`source` names the file, for the history and for undo. `orders` are the exports that results now rest on."""
+    `source` names the file, and `shape` is the one that its mapping is remembered under.
+    """
+    if preview:
+        revise(revision := Revision(before))
+        return revision, revision.changes()
     with before.locked() as now:
-        if any(r.number in values and r.id not in [same.id for same in now.rounds] for r in before.rounds):
-            raise InputError(OVERTAKEN)
-        changes = compare(now, values, name)
-        if changes.values or orders is not None:
-            counts = f"{changes.new:,} new results and {changes.corrected:,} corrections"
-            of = f" of '{changes.outcome.name}'" if changes.outcome and changes.outcome.name != "outcome" else ""
-            what = f"the upload of {len(changes.rows):,} results{of}{f' from {source}' if source else ''}"
-            _save(now, changes, f"Recorded {counts}{of}", what, orders or now.state.orders)
-    return changes
+        revise(revision := Revision(now))
+        changes = revision.changes()
+        if revision.changed:
+            entry, what = _in_words(revision, changes, f" from {source}" if source else "")
+            now.save(entry, **vars(revision.state(what, shape)))
+    return revision, changes
 
 
-def close(before: Snapshot, number: int | None, absent_is_zero: bool) -> None:
-    """Stop waiting for a round's results. The absent did nothing, or else are left out as unknown."""
+def state(revision: Revision, rounds: Collection[Round], columns: dict[str, Column]) -> None:
+    """Put in results as the user states them, by outcome. One that is no guardrail is the main outcome."""
+    if any(round.id not in revision.rounds for round in rounds):
+        raise InputError("That round was cancelled meanwhile, so nothing was recorded.")
+    for name, (header, values) in columns.items():
+        given = {round.id: values[revision.now.arms(round)["row"]] for round in rounds}
+        everything = np.concatenate([[], *given.values()])
+        if np.isnan(everything).all():
+            continue
+        design, rails = revision.design, [rail.name for rail in revision.design.guardrails]
+        if name in rails:
+            outcome = measuring.fitted(design.guardrails[rails.index(name)], everything)
+            revision.design = replace(
+                design, guardrails=tuple(outcome if r.name == name else r for r in design.guardrails)
+            )
+        else:
+            revision.design = measuring.settled(design, name, everything)
+            outcome = revision.design.outcome or Outcome(name)
+        check_scale(outcome, everything, _others(revision, outcome.name, given))
+        for round in rounds:
+            old, new = revision.get(round, outcome.name), given[round.id]
+            differs = ~np.isnan(new) & (new != old.values)
+            revision.unchanged += int((new == old.values).sum()) * (name not in rails)
+            revision.put(
+                round,
+                outcome.name,
+                Results(np.where(differs, new, old.values), old.from_orders & ~differs, header or old.column),
+            )
+
+
+def check_holdout(revision: Revision, column: str, headers: Iterable[str], trusted: bool) -> None:
+    """Refuse results in which a hold-out has fallen silent. A doubtful case passes if it is `trusted`."""
+    now, main, headers = revision.now, revision.main or "", list(headers)
+    for round in revision.sends:
+        refusal = silent_holdout(column, headers, now.arms(round), revision.get(round, main).values)
+        if refusal is None or (trusted and isinstance(refusal, Question)):
+            continue
+        if silent_holdout(column, headers, now.arms(round), now.values(round, main)) is None:
+            raise refusal
+
+
+def close(before: Snapshot, number: int | None, absent_is_zero: bool) -> str:
+    """Stop waiting for a round's results, by default the latest that is pending, and say which and how."""
     with before.locked() as now:
-        round = now.round(number, "test", "rollout")
-        if not round.pending or not round.recorded or round.main is None:
-            state = "has no results yet" if round.pending else "has no pending results"
-            raise InputError(f"Round {round.number} {state}, so it cannot be closed.")
-        if not absent_is_zero:
+        waiting = [r for r in now.sends if r.pending]
+        round = waiting[-1] if number is None and waiting else now.round(number, "test", "rollout")
+        if not round.pending:
+            raise InputError(f"Round {round.number} has no pending results, so it cannot be closed.")
+        revision, main = Revision(now), round.main or ""
+        revision.change(round, closed=True)
+        if absent_is_zero:
+            if not round.recorded:
+                raise InputError(f"Round {round.number} has no results yet. Record those who responded first.")
+            old = revision.get(round, main)
+            revision.put(round, main, old._replace(values=np.nan_to_num(old.values)))
+            if silent_holdout(old.column or main, [], now.arms(round), np.nan_to_num(old.values)):
+                raise InputError(f"Round {round.number} would have responses with the offer only. {REMEDY}")
+        elif round.recorded:
             _refuse_if_one_sided(now, round)
-        zeros = {round.main: np.where(np.isnan(now.values(round)), 0.0, np.nan)} if absent_is_zero else {}
-        said = (
-            f"round {round.number}, with {round.pending:,} absent counted as {'zero' if absent_is_zero else 'unknown'}"
-        )
-        changes = compare(now, {round.number: zeros}, round.main)
-        _save(now, changes, f"Closed {said}", f"closing {said}", now.state.orders, closing=round)
+        absent = f"{round.pending:,} absent counted as {'zero' if absent_is_zero else 'unknown'}"
+        said = f"round {round.number}, with {absent}"
+        now.save(f"Closed {said}", **vars(revision.state(f"closing {said}")))
+    return said
 
 
 def undo(before: Snapshot) -> str:
@@ -132,81 +148,78 @@ def undo(before: Snapshot) -> str:
         if not now.state.recordings:
             raise InputError("There are no recorded results to undo.")
         *kept, last = now.state.recordings
-        rounds = [
-            replace(r, results=last.results.get(r.id, r.results), closed=last.closed.get(r.id, r.closed))
-            for r in now.rounds
-        ]
-        # A past campaign that was added since still needs the outcome that it was checked against.
-        needed = last.outcome is None and any(r.results for r in rounds)
-        design = now.design if needed else now.design.changed(outcome=last.outcome)
-        changes = {"design": design, "rounds": measuring.measuring(tuple(rounds), design), "orders": last.orders}
-        now.save(f"Undid {last.what}", recordings=tuple(kept), **changes)
+        revision = Revision(now)
+        for round in now.rounds:
+            id = round.id
+            revision.change(round, results=last.results.get(id, round.results), sent=last.sent.get(id, round.sent))
+        revision.log, revision.design = last.orders, _restored(revision, last)
+        from_orders.measure(revision, now.sends)  # the outcome or its window may have been corrected since
+        undone = revision.state(None)
+        rounds = tuple(
+            replace(new, closed=last.closed.get(old.id, old.closed))
+            for old, new in zip(now.rounds, undone.rounds, strict=True)
+        )
+        mappings = {shape: one for shape, one in (now.state.mappings | last.mappings).items() if one is not None}
+        undone = replace(undone, rounds=rounds, mappings=mappings, recordings=tuple(kept))
+        now.save(f"Undid {last.what}", **vars(undone))
     return last.what
 
 
-def _save(
-    now: Snapshot, changes: Changes, entry: str, what: str, orders: OrderLog, closing: Round | None = None
-) -> None:
-    touched, design = [r for r in now.rounds if r.number in changes.values or r is closing], now.design
-    if changes.outcome != design.outcome:
-        design, entry = design.changed(outcome=changes.outcome), f"{entry}. The outcome is {changes.outcome}"
-    rounds = []
-    for round in touched:
-        arm, offers = now.arms(round)["arm"].to_numpy(), len(round.sizes) - 1
-        saved = {
-            k: ledger.save_measured(now.folder, v, arm, offers) for k, v in changes.values.get(round.number, {}).items()
-        }
-        rounds.append(replace(round, results=round.results | saved, closed=round.closed or round is closing))
-    results, closed = {r.id: r.results for r in touched}, {r.id: r.closed for r in touched}
-    recordings = (*now.state.recordings, Recording(what, results, now.design.outcome, now.state.orders, closed))
-    now.save(
-        entry,
-        design=design,
-        rounds=measuring.measuring(now.with_rounds(*rounds), design),
-        orders=orders,
-        recordings=recordings,
-    )
+def _restored(revision: Revision, last: Recording) -> Design:
+    """The design without what this step did to it. Whatever the user has set since stays."""
+    design = revision.design
+    if last.designs is None:
+        return design
+    before, after = map(vars, last.designs)
+    parts = {part: before[part] for part, value in vars(design).items() if before[part] != after[part] == value}
+    if "outcome" in parts:
+        outcome = parts.pop("outcome")
+        # A past campaign that was added since still needs the outcome that it was checked against.
+        if (outcome and outcome.kind) or not any(r.results for r in revision.rounds.values()):
+            design = design.changed(outcome=outcome, guardrails=parts.get("guardrails", design.guardrails))
+        else:
+            parts = {part: value for part, value in parts.items() if part not in ("margin", "offers")}
+    return replace(design, **parts)
+
+
+def _others(revision: Revision, name: str, given: dict[int, np.ndarray]) -> np.ndarray:
+    """The stored values that the given ones leave standing."""
+    rounds = [r for r in revision.rounds.values() if revision.has(r, name)]
+    standing = (revision.get(r, name).values[np.isnan(given[r.id]) if r.id in given else slice(None)] for r in rounds)
+    return np.concatenate([[], *standing])
+
+
+def _in_words(revision: Revision, changes: Changes, source: str) -> tuple[str, str]:
+    """The entry for the history, and the step's name."""
+    of = f" of '{revision.main}'" if revision.main not in (None, UNNAMED) else ""
+    if len(changes.rows):
+        entry = f"Recorded {changes.new:,} new results and {changes.corrected:,} corrections{of}{source}"
+        what = f"the upload of {len(changes.rows):,} results{of}{source}"
+    else:
+        others = " and ".join(f"'{name}'" for name in changes.others)
+        said = f"results of {others}" if others else "orders that changed no result"
+        entry, what = f"Recorded {said}{source}", f"the upload of {said}{source}"
+    if changes.outcome != revision.now.design.outcome:
+        entry += f". The outcome is {changes.outcome}"
+    return entry, what
 
 
 def _refuse_if_one_sided(now: Snapshot, round: Round) -> None:
-    known = now.values(round)
     if not round.known[0] or not any(round.known[1:]):
         raise InputError(f"Round {round.number} has results for one group only, so nothing could be compared.")
-    if round.recorded < round.size / 2 and now.design.kind == "yes/no" and np.nanmin(known) == 1:
+    if round.recorded < round.size / 2 and now.design.kind == "yes/no" and np.nanmin(now.values(round)) == 1:
         raise InputError(
-            f"Everyone with a result in round {round.number} responded. The absent cannot then be unknown."
+            f"Everyone with a result in round {round.number} responded, so leaving the absent out would hide any "
+            "effect. Count them as zero, or record their results."
         )
 
 
-def _columns(design: Design, results: pd.DataFrame, name: str) -> dict[str, str | None]:
-    """The column that holds each outcome. None stands for `outcome`."""
+def _read(now: Snapshot, results: pd.DataFrame) -> dict[str, Column]:
+    """Each outcome's column, the main one first. That is `outcome`, or else the one with its name."""
     check_frame(results, "The results")
-    main, columns = design.outcome.name if design.outcome else name, {words(column): column for column in results}
-    names = [main, *(guardrail.name for guardrail in design.guardrails), *FROM_ORDERS]
-    found: dict[str, str | None] = {known: columns[words(known)] for known in names if words(known) in columns}
-    if "outcome" in columns or not found.keys() & names[: 1 + len(design.guardrails)]:
-        found[main] = None
-    return found
-
-
-def _reached(now: Snapshot, rounds: list[Round]) -> np.ndarray:
-    return now.among(rounds, lambda r: now.arms(r)["row"].to_numpy() >= 0)
-
-
-def _one_round_each(now: Snapshot, rounds: list[Round], listed: np.ndarray) -> list[Round]:
-    """A customer may be in several rounds. The rest of the file, or what is pending, then shows which it reports on."""
-    members = {r.number: _reached(now, [r]) & listed[:-1] for r in rounds}
-    rounds = [r for r in rounds if members[r.number].any()]
-    times = sum((members[r.number].astype(np.int8) for r in rounds), np.zeros(now.customers, np.int8))
-    by_others = [r for r in rounds if (times[members[r.number]] == 1).any()]
-    by_waiting = [r for r in rounds if r.pending and r.holdout == "everyone"]
-    for chosen in (rounds, by_waiting, by_others):
-        covered = sum((members[r.number].astype(np.int8) for r in chosen), np.zeros_like(times))
-        whole = chosen is by_waiting or np.array_equal(covered, times > 0)
-        if whole and covered.max() == int(bool(rounds)):
-            return chosen
-    row = int(times.argmax())
-    numbers = " and ".join(str(r.number) for r in rounds if members[r.number][row])
-    raise InputError(
-        f"Customer '{now.audience.ids[row]}' was in rounds {numbers}. Say which round these results are for."
-    )
+    main, headers = now.design.outcome.name if now.design.outcome else UNNAMED, {words(name): name for name in results}
+    found = {rail.name: headers[words(rail.name)] for rail in now.design.guardrails if words(rail.name) in headers}
+    header = headers.get(UNNAMED, headers.get(words(main)))
+    if header is not None or not found:
+        found = {main: pick(results, header or UNNAMED).name} | found
+    return {name: by_customer(now, None, read_results(now.audience, results, header)) for name, header in found.items()}

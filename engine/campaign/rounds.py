@@ -64,13 +64,6 @@ def _kept(now: Snapshot, kind: RoundKind, held: int, offered: int) -> tuple[floa
     return 1.0, 1.0
 
 
-def mark_sent(before: Snapshot, number: int, when: str | None) -> None:
-    with before.locked() as now:
-        round = replace(now.round(number, "test", "rollout", "past"), sent=checked_time(when) if when else None)
-        entry = f"Marked round {round.number} as {f'sent on {when}' if when else 'not sent'}"
-        now.save(entry, rounds=now.with_rounds(round))
-
-
 def checked_time(when: object) -> str:
     try:
         datetime.fromisoformat(str(when))

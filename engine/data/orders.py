@@ -104,20 +104,24 @@ def read_orders(columns: Columns, timezone: str, findings: Findings) -> Orders:
     )
 
 
-def orders_of(orders: Orders, rows: np.ndarray, wanted: np.ndarray) -> pd.DataFrame:
-    """The dated orders of the `wanted` customers, where `rows` gives each line's customer.
+def orders_of(orders: Orders, rows: np.ndarray) -> pd.DataFrame:
+    """The dated orders with their `key` and their customer's `row`, where `rows` gives each line's, or -1."""
+    table = orders.table.loc[orders.table.time.notna(), ["line", "time", "value", "counted"]].reset_index(drop=True)
+    table = table.assign(row=rows[table.line].astype(np.int32), priced=orders.priced)
+    numbers = None if orders.numbers is None else as_text(orders.numbers.iloc[table.line]).str.lstrip("#")
+    return table.drop(columns="line").assign(key=order_keys(table, numbers))
 
-    An order's `key` is the same in any export, and shared with its returns: its number, or else its time and turn.
-    """
-    row = rows[orders.table.line]
-    mine = (row >= 0) & np.isin(row, wanted) & orders.table.time.notna().to_numpy()
-    table = orders.table.loc[mine, ["line", "time", "value", "counted"]].reset_index(drop=True)
-    key = "@" + table.time.astype("str")
-    earlier = table.groupby([row[mine], table.time, table.value < 0]).cumcount()  # orders of the same moment
-    key = key.mask(earlier > 0, key + "/" + earlier.astype("str"))
-    if orders.numbers is not None:
-        key = as_text(orders.numbers.iloc[table.line]).reset_index(drop=True).str.lstrip("#").fillna(key)
-    return table.drop(columns="line").assign(row=row[mine], key=key)
+
+def order_keys(table: pd.DataFrame, numbers: pd.Series | None) -> np.ndarray:
+    """The same in any export, and shared with an order's returns: a hash of its number, or of its time and turn."""
+    keys, bare = np.zeros(len(table), np.uint64), np.ones(len(table), bool)
+    if numbers is not None:
+        bare = numbers.isna().to_numpy()
+        keys[~bare] = pd.util.hash_array(numbers[~bare].to_numpy(object), categorize=False)
+    rest = table[bare]
+    turn = rest.groupby([rest.row, rest.time, rest.value < 0], sort=False).cumcount()  # among orders of one moment
+    keys[bare] = pd.util.hash_array(rest.time.to_numpy("M8[us]")) + turn.to_numpy(np.uint64)
+    return keys
 
 
 def _products(codes: pd.Series | None, described: pd.Series | None) -> tuple[pd.Series | None, dict[str, str]]:

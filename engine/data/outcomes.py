@@ -10,10 +10,10 @@ from engine.tables.cells import cell, check_frame, pick, row_numbers
 from engine.tables.numbers import require_numbers
 
 
-def read_results(audience: Audience, frame: pd.DataFrame) -> pd.DataFrame:
+def read_results(audience: Audience, frame: pd.DataFrame, column: str = "outcome") -> pd.DataFrame:
     """`customer_id, outcome` as `row, outcome`. A blank outcome is dropped, so that the customer stays pending."""
     check_frame(frame, "The results")
-    ids, outcome = pick(frame, "customer_id"), require_numbers(pick(frame, "outcome"))
+    ids, outcome = pick(frame, "customer_id"), require_numbers(pick(frame, column))
     return once_each(ids, pd.DataFrame({"row": _rows(audience, ids, outcome), "outcome": outcome})).reset_index(
         drop=True
     )

@@ -9,9 +9,10 @@ import pandas as pd
 from engine.data.audience import Audience
 from engine.data.customers import purchase_graph
 from engine.data.history import CATEGORIES, DERIVED, MAIN_CATEGORY, RECENT, SPEND, order_features
+from engine.data.measures import LAPSED
 from engine.data.orders import Orders
 
-OUTCOMES = ("bought", "orders", "revenue")
+SUMMED = ["value", "counted", "returns"]
 Period = tuple[np.datetime64, np.datetime64]  # up to but not including its end
 
 
@@ -66,20 +67,28 @@ def _as_it_stood(orders: Orders, row: np.ndarray, cutoffs: np.ndarray) -> pd.Dat
     return table.assign(row=np.where(table.time.to_numpy() < cutoffs[row], row, -1))
 
 
-def outcomes_in(orders: pd.DataFrame, rows: np.ndarray, window: Period, outcome: str) -> np.ndarray:
-    """Each of these customers' outcome, from a table like that of `orders_of`.
+def outcomes_in(orders: pd.DataFrame, rows: np.ndarray, window: Period) -> dict[str, np.ndarray]:
+    """Whether each of these customers `bought` or `lapsed`, their `orders` and `revenue`, from `orders_of`'s table.
 
     A return that names its order counts with that order, whenever it came, as a refund does.
     """
-    orders = orders.assign(returns=orders.value < 0).sort_values(["time", "returns"], ignore_index=True)
-    sold = orders.time.mask(orders.returns).groupby([orders.row, orders.key]).ffill()
-    orders = orders.assign(time=sold.fillna(orders.time))
+    orders = orders.loc[orders.row >= 0, ["row", "key", "time", "value", "counted"]]
+    orders = orders.assign(counted=orders.counted.astype(int), returns=(orders.value < 0).astype(int))
+    involved = orders.key.isin(orders.key[orders.returns > 0])
+    orders = pd.concat([orders[~involved], _with_returns(orders[involved])])
     inside = orders[orders.time.between(*window, "left")]
-    each = _net(inside.groupby(["row", "key", "time"])[["value", "counted", "returns"]].sum())
-    sums = _net(each.groupby("row").sum()).reindex(rows, fill_value=0)
-    if outcome == "revenue":
-        return sums.value.to_numpy(float)
-    return (sums.counted if outcome == "orders" else sums.counted > 0).to_numpy(float)
+    sums = _net(inside.groupby("row")[SUMMED].sum()).reindex(rows, fill_value=0)
+    number = sums.counted.to_numpy(float)
+    bought = np.sign(number)
+    return {"bought": bought, "orders": number, "revenue": sums.value.to_numpy(float), LAPSED: 1 - bought}
+
+
+def _with_returns(orders: pd.DataFrame) -> pd.DataFrame:
+    """Each order net of its returns, at the time of the sale."""
+    orders = orders.sort_values(["time", "returns"], ignore_index=True)
+    sold = orders.time.mask(orders.returns > 0).groupby([orders.row, orders.key]).ffill()
+    orders = orders.assign(time=sold.fillna(orders.time))
+    return _net(orders.groupby(["row", "key", "time"])[SUMMED].sum()).reset_index()
 
 
 def _net(sums: pd.DataFrame) -> pd.DataFrame:

@@ -5,6 +5,7 @@ JSON, so a worker can run it.
 """
 
 from engine.intake.files import File, inspect
+from engine.intake.jobs import record_as_shown
 from engine.intake.lists import check_destinations, save_list
 from engine.intake.loading import load, read_audience
 from engine.intake.newer import score, scored_list
@@ -25,6 +26,7 @@ __all__ = [
     "load",
     "read_audience",
     "record",
+    "record_as_shown",
     "record_orders",
     "save_list",
     "score",

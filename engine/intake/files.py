@@ -17,6 +17,7 @@ from engine.data.kinds import convert
 from engine.data.roles import ROLES, SHARED, guess_arms, guess_roles, is_order_export
 from engine.errors import InputError
 from engine.intake import consent
+from engine.intake.result_columns import expected_roles
 from engine.intake.staging import staged
 from engine.store.state import Choices, Place
 from engine.tables.cells import Question, as_text, file_name, pick, sample, words
@@ -73,6 +74,7 @@ class Table:
     stated: dict[str, Any]  # the choices that were not guessed
     consent: Consent
     assumed: str | None = None  # the encoding, if the file is not Unicode and none was named
+    chosen: frozenset[str] = frozenset()  # the roles that the user gave for this very file
 
     def column(self, role: str) -> pd.Series | None:
         return next((self.frame[name] for name, its in self.file.roles.items() if its == role), None)
@@ -138,7 +140,10 @@ def _open(campaign: Campaign, source: Source, purpose: str, findings: Findings) 
     said = {key: value for key, value in asdict(file).items() if key in REMEMBERED and value is not None}
     if "day_first" in said or "year_first" in said:  # either answers how dates are written
         remembered = {key: value for key, value in remembered.items() if key not in ("day_first", "year_first")}
-    roles = _overlay(read.frame, _overlay(read.frame, {}, remembered.get("roles", {})), file.roles)
+    expected = expected_roles(campaign.status(), read.frame) if purpose == "results" else {}
+    roles: dict[str, str] = {}
+    for over in (remembered.get("roles", {}), expected, file.roles):
+        roles = _overlay(read.frame, roles, over)
     stated: dict[str, Any] = remembered | said | {"roles": roles}
     # A mark that the file shows beyond doubt wins over the one remembered from another.
     decimal = file.decimal if origin(read.frame).marks in (".", ",") else stated.get("decimal")
@@ -149,7 +154,8 @@ def _open(campaign: Campaign, source: Source, purpose: str, findings: Findings) 
         )
     if len(roles) < frame.shape[1]:
         known = purpose in ("orders", "results", "exclusions") and snapshot_of(campaign).has_audience
-        roles = _overlay(frame, guess_roles(frame, purpose, campaign.audience if known else None), roles)
+        unsettled = frame.drop(columns=[name for name in expected if roles[name] == "unused"])
+        roles = _overlay(frame, guess_roles(unsettled, purpose, campaign.audience if known else None), roles)
     if "consent" in remembered:
         names = set(map(words, file.consent or ()))
         kept = {name: yes for name, yes in remembered["consent"].items() if words(name) not in names}
@@ -157,8 +163,9 @@ def _open(campaign: Campaign, source: Source, purpose: str, findings: Findings) 
     found, roles = consent.settle(frame, purpose, roles, file.roles, stated)
     if any(remembered.values()) and not file.roles:
         findings.notes.append(f"{file_name(frame)} is read with the choices made for the last file with these columns.")
+    chosen = frozenset(file.roles.values())
     file = replace(replace(file, **stated), roles={name: roles[name] for name in frame})
-    return Table(frame, file, shape, stated, found, read.assumed)
+    return Table(frame, file, shape, stated, found, read.assumed, chosen)
 
 
 def place_of(file: File) -> Place | None:

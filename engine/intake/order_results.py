@@ -1,28 +1,34 @@
 """Outcomes from raw order exports."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from engine import progress
-from engine.campaign import Campaign, recording, snapshot_of
-from engine.campaign.measuring import measuring
+from engine.campaign import Campaign, from_orders, measuring, recording, snapshot_of
+from engine.campaign.revision import Revision
+from engine.campaign.rounds import checked_time
 from engine.campaign.snapshot import Snapshot
 from engine.data.findings import Findings
 from engine.data.matching import match_file
+from engine.data.measures import MEANINGS, check_size, order_measure
 from engine.data.one_arm import refuse_if_one_arm
 from engine.data.orders import Orders, orders_of, read_orders
-from engine.data.windows import OUTCOMES, Period, covered, outcomes_in
+from engine.data.windows import Period
 from engine.design.outcomes import FROM_ORDERS, Outcome
 from engine.errors import InputError
 from engine.intake import uploads
-from engine.intake.files import Source, open_table, remember
-from engine.intake.result_files import assigned, report, sent_rounds
-from engine.store.files import save_table
-from engine.store.state import OrderLog
+from engine.intake.files import Source, Table, open_table
+from engine.intake.recorded import finish
+from engine.store import ledger
+from engine.store.state import OrderUpload
 from engine.tables.dates import local, moment
+
+BEFORE_SEND = 92  # days of earlier orders that are kept, in case a send date turns out to be wrong
 
 
 def record_orders(
@@ -33,81 +39,77 @@ def record_orders(
     window: int | None = None,
     sent: dict[Any, str] | None = None,
     period: Sequence[str | None] = (None, None),
+    overlap: str | None = None,
+    overwrite: bool = False,
+    trust_holdout: bool = False,
+    only_if_due: bool = False,
     preview: bool = False,
 ) -> dict[str, Any]:
-    """Work out each batch's results from the orders in the `window` days after its send, merged with earlier exports.
+    """Work out who bought, their orders and their revenue in the `window` days after each send.
 
-    `outcome` is "bought", "orders" or "revenue"; it and `window` stay as last used. `sent` gives send dates by round.
-    `period` is the first and last day that the export covers, by default from its first order's day to its last order.
-    A batch stays pending, buyers included, until exports cover its whole window.
+    `outcome` makes "bought", "orders" or "revenue" the main one; it and `window` stay as they are by default. `sent`
+    gives send dates by round. `period` is the first and last day that the export covers, by default from its first
+    order's day to its last order. A round stays pending, buyers included, until exports cover its whole window.
+
+    `overlap` is "replace" or "add", for an export that shares only some orders with an earlier one. Results that came
+    from a file stand, unless told to `overwrite`. `trust_holdout` accepts a hold-out that bought nothing at all. With
+    `only_if_due`, orders that change no result are not kept.
     """
-    findings, now, sends = Findings(), snapshot_of(campaign), sent_rounds(campaign, None)
+    findings, now = Findings(), snapshot_of(campaign)
+    now.round(None, "test", "rollout")
     if len(period) != 2:
         raise InputError("Give the export's period as two dates: its first day and its last.")
-    declared, log = now.design.outcome, now.state.orders
-    of_its_kind = next((name for name, kind in FROM_ORDERS.items() if kind == now.design.kind), "bought")
-    outcome, window = outcome or of_its_kind, now.design.window if window is None else window
-    stated = {now.round(int(number), "test", "rollout").number: str(when) for number, when in (sent or {}).items()}
-    dates = {r.number: stated.get(r.number) or r.sent or r.committed for r in sends}
+    dates = {now.round(int(number), "test", "rollout").id: checked_time(when) for number, when in (sent or {}).items()}
     with progress.stage(0, 0.4, "Reading the orders"):
         table = open_table(campaign, file, "orders", findings)
-    table.need("id"), table.need("time")
-    zone = table.timezone
     with progress.stage(0.4, 0.8, "Adding up the orders"):
-        orders = read_orders(table.take_orders(), zone, findings)
-    lines = match_file(now.audience, orders.customers, table.file.match_on, findings)
-    ledger = assigned(now, sends)
-    refuse_if_one_arm(table.name, table.file.roles, lines[orders.table.line], ledger)
+        export = _read(now, table, dates, period, findings)
+    amounts = next((name for name, role in table.file.roles.items() if role in ("total", "amount", "price")), None)
+    facts: dict[str, Any] = {}
 
-    upload = uploads.describe(now, orders, export_period(orders, zone, *period))
-    kept = uploads.add(now, upload, orders_of(orders, lines, ledger.row.to_numpy()))
-    usable = [u for u in (*log.uploads, upload) if u.priced or outcome != "revenue"]
-    merged = uploads.merge(kept, usable)
-    # A zone guessed from a later file's offsets must not shift a window that was already measured.
-    zones = {} if table.file.timezone else log.zones
-    name = declared.name if declared and outcome == of_its_kind else outcome
+    def revise(revision: Revision) -> None:
+        before = revision.now
+        for round in (r for r in before.sends if r.id in dates):
+            revision.change(round, sent=dates[round.id])
+        if table.file.timezone:
+            revision.log = replace(revision.log, zones=dict.fromkeys(revision.log.zones, table.file.timezone))
+        uploads.merge(revision, export, overlap)
+        _declare(revision, outcome, window, export.upload)
+        rewindowed = revision.design.window != before.design.window
+        shifted = [r for r in before.sends if r.results and (rewindowed or r.sent != revision.rounds[r.id].sent)]
+        facts["standing"] = measuring.remeasure(revision, before.sends, shifted, overwrite)
+        _refuse_if_lost(revision)
+        measure = from_orders.main_measure(revision.design, revision.log)
+        column = amounts if measure == "revenue" and amounts else MEANINGS.get(measure or "", "")
+        recording.check_holdout(revision, column, table.file.roles, trust_holdout)
+        revision.notes += _notes(revision, export.upload, facts["standing"])
+        how = f"{MEANINGS[measure]}{f' in {amounts!r}' * (measure == 'revenue')}, by the orders" if measure else None
+        facts.update(column=amounts if measure == "revenue" else None, how=how)
+        if only_if_due and not revision.moves_results:
+            revision.drop()
 
-    values: recording.Values = {}
-    for send in sends:
-        if dates[send.number] == send.committed:
-            findings.notes.append(f"Round {send.number} has no send date, so its orders count from its commit.")
-        span = outcome_window(dates[send.number], window, zones.get(send.id, zone), outcome, orders)
-        # A stray early order stretches a file's period over days that it does not cover.
-        seen = any(period) or any(times.between(*span, "left").any() for times in (orders.table.time, merged.time))
-        if seen and covered(uploads.periods(usable, send), span):
-            zones, rows = {send.id: zone} | zones, now.arms(send)["row"].to_numpy()
-            found = np.where(_findable(now, rows, findings), outcomes_in(merged, rows, span, outcome), np.nan)
-            values[send.number] = {name: found}
-        elif send.pending:
-            findings.notes.append(_waiting(send.number, span, upload.period, zone))
-        elif (outcome, window) != (of_its_kind, now.design.window) and log.uploads:
-            raise InputError(f"Round {send.number} was measured in another way, and these orders cannot redo it.")
-
-    if preview:
-        return report(campaign, [recording.compare(now, values, name)], sends, findings)
-    with campaign.workspace.write():
-        if snapshot_of(campaign).state.orders != log:
-            raise InputError("Someone added other orders at the same moment, so nothing was saved. Try again.")
-        for number, when in stated.items():
-            campaign.mark_sent(number, when)
-        log = OrderLog(save_table(now.folder, kept), (*log.uploads, upload), zones)
-        changes = recording.record(now, values, name, table.name, log)
-        measured = Outcome(name, FROM_ORDERS[outcome], window, declared.better if declared else "higher")
-        with snapshot_of(campaign).locked() as now:
-            design = now.design.changed(outcome=measured)
-            now.save(None, design=design, rounds=measuring(now.rounds, design))
-        remember(campaign, table)
-    return report(campaign, [changes], sends, findings)
+    revision, changes = recording.apply(now, revise, preview, table.name, table.shape)
+    return finish(campaign, table, revision, changes, revision.sends, findings, preview, guardrails={}, **facts)
 
 
-def outcome_window(sent: str, days: int, zone: str, outcome: str, orders: Orders) -> Period:
-    if outcome not in OUTCOMES:
-        raise InputError(f"The outcome of orders is one of {', '.join(OUTCOMES)}, not '{outcome}'.")
-    if days not in range(1, 367):
-        raise InputError(f"The window for results is 1 to 366 days, not {days!r}.")
-    if outcome == "revenue" and not orders.priced:
+def by_orders(
+    declared: Outcome | None, asked: str | None, priced: bool, vouched: bool = False
+) -> tuple[Outcome, str | None]:
+    """The main outcome once orders are in, and which of their measures it is, if any.
+
+    Asking for a measure of the declared outcome's own kind says that orders show it. One of another kind replaces it.
+    """
+    if asked is not None and asked not in FROM_ORDERS:
+        raise InputError(f"The outcome of orders is one of {', '.join(FROM_ORDERS)}, not '{asked}'.")
+    outcome = declared or Outcome(asked or "bought")
+    if asked:
+        if outcome.name != asked and (outcome.name in FROM_ORDERS or outcome.kind not in (None, FROM_ORDERS[asked])):
+            outcome = Outcome(asked, window=outcome.window)
+        outcome = replace(outcome, kind=FROM_ORDERS[asked])
+    measure = order_measure(outcome, vouched or bool(asked))
+    if measure == "revenue" and not priced:
         raise InputError("Revenue needs amounts. Say which column holds the order's total or each line's amount.")
-    return moment(sent, zone), moment(sent, zone, days)
+    return replace(outcome, kind=FROM_ORDERS.get(measure, "yes/no")) if measure else outcome, measure
 
 
 def export_period(orders: Orders, zone: str, first: str | None = None, last: str | None = None) -> Period:
@@ -124,19 +126,99 @@ def export_period(orders: Orders, zone: str, first: str | None = None, last: str
     return start, end
 
 
-def _findable(now: Snapshot, rows: np.ndarray, findings: Findings) -> np.ndarray:
+def _read(
+    now: Snapshot, table: Table, dates: dict[int, str], period: Sequence[str | None], findings: Findings
+) -> uploads.Export:
+    table.need("id"), table.need("time")
+    zone = table.timezone
+    orders = read_orders(table.take_orders(), zone, findings)
+    check_size("revenue", orders.table.value.to_numpy())
+    lines = match_file(now.audience, orders.customers, table.file.match_on, findings)
+    refuse_if_one_arm(table.name, table.file.roles, lines[orders.table.line], map(now.arms, now.sends))
+    start, end = export_period(orders, zone, *period)
+    earliest = min(end, *(moment(dates.get(r.id) or r.sent or r.committed, zone) for r in now.sends))
+    since, kept = moment(local(earliest, zone).date(), zone, -BEFORE_SEND), orders_of(orders, lines)
+    # An older order still matters if it is returned later: the return then counts with it, outside any window.
+    kept = kept[(kept.time >= since) | kept.key.isin(kept.key[kept.value < 0])].reset_index(drop=True)
+    upload = OrderUpload(
+        name=table.name,
+        source=0,
+        period=(str(max(start, since)), str(end)),
+        rounds=tuple(r.id for r in now.sends),
+        zone=zone,
+        currency=orders.currency,
+        priced=orders.priced,
+        numbered=orders.numbers is not None,
+        reused=bool(orders.reused),
+        stated=any(period),
+        unfindable=_unfindable(now, findings),
+    )
+    return uploads.Export(upload, kept, (period[0] is not None, period[1] is not None))
+
+
+def _unfindable(now: Snapshot, findings: Findings) -> str | None:
     """Someone with no e-mail is absent from orders matched by e-mail, whatever they bought."""
     details, column = now.audience.details, findings.matches[-1]["on"]
-    blank = details[column].iloc[rows].isna().to_numpy() if column in details else np.zeros(len(rows), bool)
-    if blank.any():
-        findings.notes.append(
-            f"{blank.sum():,} customers have no '{column}' to find their orders by, so they stay pending."
+    if column not in details or not len(rows := np.flatnonzero(details[column].isna() & now.among(now.sends))):
+        return None
+    findings.notes.append(f"{len(rows):,} customers have no '{column}' to find their orders by, so they stay pending.")
+    return ledger.save_values(now.folder, rows)
+
+
+def _declare(revision: Revision, asked: str | None, window: int | None, upload: OrderUpload) -> None:
+    """Settle the main outcome and the currency."""
+    design, log = revision.design, revision.log
+    outcome, measure = by_orders(design.outcome, asked, upload.priced, revision.main in log.vouched)
+    if measure and not order_measure(outcome, outcome.name in log.vouched):
+        revision.log = replace(log, vouched=(*log.vouched, outcome.name))
+    outcome = replace(outcome, window=outcome.window if window is None else window)
+    measuring.redeclare(revision, design.changed(outcome=outcome, currency=design.currency or upload.currency))
+
+
+def _refuse_if_lost(revision: Revision) -> None:
+    """Another measure must not quietly take a round's results out of the analysis."""
+    now = revision.now
+    if now.design.outcome and now.design.outcome.name != revision.main:
+        for round in (r for r in now.rounds if r.recorded and not revision.has(r, revision.main)):
+            raise InputError(
+                f"{'The past campaign' if round.kind == 'past' else f'Round {round.number}'} was measured as "
+                f"'{round.main}', and these orders cannot measure it as '{revision.main}'. Keep to '{round.main}', or "
+                "correct the campaign's outcome first."
+            )
+
+
+def _notes(revision: Revision, upload: OrderUpload, standing: int) -> list[str]:
+    design, log, notes = revision.design, revision.log, []
+    if from_orders.main_measure(design, log) is None:
+        notes.append(
+            f"Orders do not show '{revision.main}', so they give only who bought, orders and revenue beside it. Upload "
+            "it as results by customer or, if it is one of those, name that as the measure."
         )
-    return ~blank
+    for round in (r for r in revision.sends if revision.now.round(r.number, r.kind).pending or revision.pending(r)):
+        if round.sent is None:
+            notes.append(f"Round {round.number} has no send date, so its orders count from its commit.")
+        if not any(revision.has(round, name) for name in from_orders.names(design, log).values()):
+            notes.append(_waiting(round.number, from_orders.window_of(round, design.window, log), upload))
+    for first, second in pairwise(revision.sends):
+        windows = [from_orders.window_of(round, design.window, log) for round in (first, second)]
+        if first.holdout == "everyone" and second.sent and windows[0][0] <= windows[1][0] < windows[0][1]:
+            notes.append(
+                f"Round {second.number} went to some of round {first.number}'s hold-out before that round's window "
+                "had closed, which makes its effect look smaller. Check the send dates, or shorten the window."
+            )
+    if standing:
+        notes.append(
+            f"{standing:,} results that came from a file or by hand differ from the orders. They stand, unless you "
+            "let the orders overwrite them."
+        )
+    if upload.currency and design.currency != upload.currency:
+        notes.append(f"{upload.name} is in {upload.currency}, and the campaign's money in {design.currency}.")
+    return notes
 
 
-def _waiting(number: int, window: Period, period: Any, zone: str) -> str:
-    start, end, first, last = (f"{local(time, zone):%Y-%m-%d %H:%M}" for time in (*window, *period))
+def _waiting(number: int, window: Period, upload: OrderUpload) -> str:
+    zone = upload.zone
+    start, end, first, last = (f"{local(time, zone):%Y-%m-%d %H:%M}" for time in (*window, *upload.period))
     return (
         f"Round {number} stays pending: its window runs from {start} to {end} ({zone}), and this file from {first} to "
         f"{last}. Add the missing orders or, if there were none, state the days that the export covers."

@@ -22,7 +22,7 @@ from engine.design.outcomes import FROM_ORDERS
 from engine.errors import InputError
 from engine.intake.files import Table
 from engine.intake.histories import History
-from engine.intake.order_results import export_period, outcome_window
+from engine.intake.order_results import by_orders, export_period
 from engine.tables.cells import Question, spread, words
 from engine.tables.dates import moment
 from engine.tables.numbers import parse_numbers
@@ -128,16 +128,16 @@ def _from_orders(
     then = history.describe(then, lines, moment(options.sent, history.zone))
     if not past.results.columns.empty:
         return past, then
-    declared = [name for name, kind in FROM_ORDERS.items() if kind == design.kind]
-    main, days = options.outcome or next(iter(declared), "bought"), options.window or design.window
-    window = outcome_window(options.sent, days, history.zone, main, orders)
+    outcome, main = by_orders(design.outcome, options.outcome, orders.priced)
+    if main is None:
+        raise InputError(f"Orders do not show '{outcome.name}'. Give the past campaign a column with its results.")
+    days = replace(outcome, window=options.window or outcome.window).window
+    window = moment(options.sent, history.zone), moment(options.sent, history.zone, days)
     if not covered([export_period(orders, history.zone)], window):
         raise InputError(
             f"The orders do not cover the {days} days from {options.sent}, so the past campaign has no results."
         )
     everyone = np.arange(len(past.ids))
     names = dict.fromkeys([main, *(name for name in FROM_ORDERS if orders.priced or name != "revenue")])
-    placed = orders_of(orders, lines, everyone)
-    return replace(
-        past, results=pd.DataFrame({name: outcomes_in(placed, everyone, window, name) for name in names})
-    ), then
+    found = outcomes_in(orders_of(orders, lines), everyone, window)
+    return replace(past, results=pd.DataFrame({name: found[name] for name in names})), then

@@ -1,4 +1,4 @@
-"""Outcomes from a results file, with a preview of what it changes."""
+"""Outcomes from a file with one row a customer."""
 
 from typing import Any
 
@@ -6,91 +6,146 @@ import numpy as np
 import pandas as pd
 
 from engine.campaign import Campaign, recording, snapshot_of
-from engine.campaign.recording import Changes
+from engine.campaign.recording import Column
+from engine.campaign.reported import members, repeated, reported_on
+from engine.campaign.revision import Revision
 from engine.campaign.snapshot import Snapshot
 from engine.data.findings import Findings
 from engine.data.matching import match_file
+from engine.data.measures import settled_direction
 from engine.data.one_arm import looks_like_attribution, refuse_if_one_arm
 from engine.data.outcomes import once_each
 from engine.design.checks import MAX_NAME
 from engine.errors import InputError
-from engine.intake.files import Source, open_table, remember
-from engine.intake.staging import stage
+from engine.intake.files import Source, Table, open_table
+from engine.intake.recorded import finish
+from engine.intake.result_columns import column_of, earlier_columns
 from engine.store.state import Round
-from engine.tables.numbers import require_numbers
+from engine.tables.cells import Question, pick, words
+from engine.tables.numbers import currency_of, require_numbers
 
-SHOWN = 200
+UNTELLING = ("outcome", "result", "response", "target", "value", "y")  # headers that could be any outcome's
+LISTED = "bought"  # the outcome of a bare list of customers, unless the campaign has one
 
 
 def record(
-    campaign: Campaign, file: Source, *, round: int | None = None, absent_is_zero: bool = False, preview: bool = False
+    campaign: Campaign,
+    file: Source,
+    *,
+    round: int | None = None,
+    absent_is_zero: bool = False,
+    guardrails: dict[str, str | None] | None = None,
+    trust_holdout: bool = False,
+    preview: bool = False,
 ) -> dict[str, Any]:
-    """Record a file with one result a customer.
+    """Record a file with one row a customer: the main outcome, any guardrails, or both.
 
-    Those who are absent stay pending. With `absent_is_zero`, the file lists every buyer of `round` (by default the
-    latest), and the round's other pending customers bought nothing.
+    Those who are absent or blank stay pending. With `absent_is_zero`, the file lists every buyer of `round` (by default
+    the latest), and the others bought nothing. `guardrails` gives the column of each that has another name in the file.
+    `trust_holdout` accepts a hold-out with nothing but zeros.
     """
     findings, now = Findings(), snapshot_of(campaign)
-    sends = sent_rounds(campaign, now.round(round, "test", "rollout").number if absent_is_zero else round)
+    latest = now.round(round, "test", "rollout")
     table = open_table(campaign, file, "results", findings)
-    ids = table.need("id")
+    ids, headers = table.need("id"), _headers(now, table, guardrails or {}, absent_is_zero, findings)
     rows = match_file(now.audience, ids, table.file.match_on, findings)
-    ledger = assigned(now, sends)
-    tested = np.isin(rows, ledger.row)
-    listed_only = absent_is_zero and table.column("outcome") is None
-    outcome = np.ones(len(ids)) if listed_only else require_numbers(table.need("outcome").where(tested))
+    sends = now.sends if round is None else [latest]
+    columns = _columns(now, table, headers, np.where(np.append(members(now, sends), False)[rows], rows, -1))
+    name, first = next(iter(columns.items()))
+    if not absent_is_zero:
+        sends = reported_on(now, sends, name, first.values) or sends
+    elif round is None:
+        sends = [(latest.holdout == "everyone" and repeated(now, sends, name, first.values)) or latest]
+    tested = np.append(members(now, sends), False)[rows]
+    given = tested & ~np.isnan(first.values[rows])
     findings.leave_out(ids, (rows >= 0) & ~tested, "not in this batch" if len(sends) == 1 else "not in any batch")
-    findings.leave_out(ids, tested & np.isnan(outcome), "no result yet")
-    results = once_each(ids, pd.DataFrame({"row": np.where(tested, rows, -1), "outcome": outcome}))
-    if results.empty:
+    findings.leave_out(ids, tested & ~given & (not absent_is_zero), "no result yet")
+    if not any(tested[~np.isnan(column.values[rows])].any() for column in columns.values()):
         raise InputError(f"{table.name} has no result for any customer in a batch. Check that it is the right file.")
-    buyers_only = bool((results.outcome != 0).all())
-    correcting = not ledger.outcome[ledger.row.isin(results.row)].isna().any()
-    if absent_is_zero or (buyers_only and not correcting) or looks_like_attribution(table.file.roles):
-        refuse_if_one_arm(table.name, table.file.roles, rows, ledger)
-    absent = ledger.row[ledger.outcome.isna() & ~ledger.row.isin(rows)]
+    main = name not in [rail.name for rail in now.design.guardrails]
+    buyers_only = bool((first.values[rows[given]] != 0).all())
+    adds = any((np.isnan(now.values(r)) & ~np.isnan(first.values[now.arms(r)["row"]])).any() for r in sends)
+    if main and (absent_is_zero or (buyers_only and adds) or looks_like_attribution(table.file.roles)):
+        refuse_if_one_arm(table.name, table.file.roles, rows[given | ~tested], map(now.arms, sends))
     if absent_is_zero:
-        results = pd.concat([results, pd.DataFrame({"row": absent, "outcome": 0.0})])
-    elif buyers_only and len(absent):
-        findings.notes.append(
-            "Everyone in this file bought. If it lists all buyers, say so, and the rest count as zero."
+        columns[name] = _with_zeros(now, sends[0], name, first, findings)
+
+    def revise(revision: Revision) -> None:
+        recording.state(revision, sends, columns)
+        if main:
+            recording.check_holdout(revision, first.header or name, table.file.roles, trust_holdout)
+        if main and headers[name] and revision.design.kind == "money" and not revision.design.currency:
+            revision.design = revision.design.changed(currency=currency_of(table.frame[headers[name]]))
+        if buyers_only and adds and any(revision.pending(r) for r in sends):
+            revision.notes.append(
+                "Everyone in this file bought. If it lists all buyers, say so: the rest count as zero."
+            )
+
+    revision, changes = recording.apply(now, revise, preview, table.name, table.shape)
+    column = headers[name] if main else None
+    how = f"read from the column '{column}'" if column else "whether a customer is listed" if main else None
+    used = {rail: header for rail, header in headers.items() if rail != name or not main}
+    return finish(campaign, table, revision, changes, sends, findings, preview, how, column=column, guardrails=used)
+
+
+def _headers(
+    now: Snapshot, table: Table, said: dict[str, str | None], absent_is_zero: bool, findings: Findings
+) -> dict[str, str | None]:
+    """Each outcome's column, the main one first. None where being listed is the result."""
+    rails = [rail.name for rail in now.design.guardrails]
+    if unknown := said.keys() - set(rails):
+        raise InputError(
+            f"There is no guardrail called '{unknown.pop()}'. This campaign has: {', '.join(rails) or 'none'}."
         )
-    frame = pd.DataFrame({"customer_id": now.audience.ids[results.row], "outcome": results.outcome.to_numpy()})
-    name = "bought" if listed_only else " ".join(str(table.need("outcome").name).split())[:MAX_NAME]
-    values = recording.read(now, frame, sends[0].number if len(sends) == 1 else None, False, name)
-    if preview:
-        return report(campaign, [recording.compare(now, values, name)], sends, findings)
-    with campaign.workspace.write():
-        changes = recording.record(now, values, name, table.name)
-        remember(campaign, table)
-    return report(campaign, [changes], sends, findings)
-
-
-def assigned(now: Snapshot, rounds: list[Round]) -> pd.DataFrame:
-    """These rounds' rows, with their main outcome."""
-    parts = [
-        now.arms(r)[["row", "treated", "probability"]].assign(round=r.number, outcome=now.values(r)) for r in rounds
-    ]
-    return pd.concat(parts, ignore_index=True)
-
-
-def sent_rounds(campaign: Campaign, number: int | None) -> list[Round]:
-    now = snapshot_of(campaign)
-    chosen = now.round(number, "test", "rollout")
-    return [r for r in now.rounds if r.kind != "past"] if number is None else [chosen]
-
-
-def report(campaign: Campaign, changes: list[Changes], sends: list[Round], findings: Findings) -> dict[str, Any]:
-    new = sum(change.new for change in changes)
-    rows = pd.concat([change.rows for change in changes]) if changes else pd.DataFrame(columns=["before"])
-    shown = rows.drop(columns="row", errors="ignore").sort_values("before", kind="stable").head(SHOWN)
-    left_out = findings.left_out()
-    return {
-        "new": new,
-        "corrected": len(rows) - new,
-        "unchanged": sum(change.unchanged for change in changes),
-        "pending": sum(send.pending for send in sends) - new,
-        "changes": shown.astype(object).where(shown.notna(), None).to_dict("records"),
-        **findings.report(),
-        "left_out_file": stage(campaign, left_out.to_parquet()) if len(left_out) else None,
+    found = {rail: column_of(now, rail, table.frame) for rail in rails} | {
+        rail: header and str(pick(table.frame, header).name) for rail, header in said.items()
     }
+    found = {rail: header for rail, header in found.items() if header}
+    column = table.column("outcome")
+    if column is None or column.name in found.values():
+        if found:
+            return found
+        if not absent_is_zero:
+            table.need("outcome")
+        return {now.design.outcome.name if now.design.outcome else LISTED: None}
+    header = str(column.name)
+    _check_switch(now, table, header, findings)
+    return {now.design.outcome.name if now.design.outcome else " ".join(header.split())[:MAX_NAME]: header} | found
+
+
+def _check_switch(now: Snapshot, table: Table, header: str, findings: Findings) -> None:
+    """Another column than before may hold another outcome, so only the user can choose it, and it is pointed out."""
+    if (outcome := now.design.outcome) is None:
+        return
+    earlier = next((column for column in earlier_columns(now, outcome.name) if words(column) not in UNTELLING), None)
+    if words(header) in (*UNTELLING, words(outcome.name), words(earlier)):
+        return
+    if earlier is None and (settled_direction(header) == "higher" or outcome.sign < 0):
+        return
+    so_far = f", which has come from the column '{earlier}' so far" if earlier else ""
+    said = f"'{header}' in {table.name} would count as '{outcome.name}'{so_far}."
+    if "outcome" not in table.chosen:
+        raise Question(f"{said} If it is the same thing, give it the role 'outcome'.", "roles")
+    findings.notes.append(f"{said} Check that it is the same thing.")
+
+
+def _columns(now: Snapshot, table: Table, headers: dict[str, str | None], rows: np.ndarray) -> dict[str, Column]:
+    """`rows` has -1 for those whose cells do not matter."""
+    ids, columns = table.need("id"), {}
+    for name, header in headers.items():
+        values = np.ones(len(ids)) if header is None else require_numbers(table.frame[header].where(rows >= 0))
+        results = once_each(ids, pd.DataFrame({"row": rows, "outcome": values}))
+        columns[name] = recording.by_customer(now, header, results)
+    return columns
+
+
+def _with_zeros(now: Snapshot, round: Round, name: str, column: Column, findings: Findings) -> Column:
+    """A full list completes a round that is pending, and takes the place of one that is complete."""
+    rows, old, values = now.arms(round)["row"].to_numpy(), now.values(round, name), column.values.copy()
+    absent = np.isnan(values[rows])
+    if np.isnan(old).any():
+        if earlier := (absent & (abs(old) > 0)).sum():
+            findings.notes.append(f"{earlier:,} customers who are not in this file keep the result recorded earlier.")
+        absent &= np.isnan(old)
+    values[rows[absent]] = 0
+    return column._replace(values=values)

@@ -12,6 +12,7 @@ from sqlite_utils import Database
 
 from engine.data.descriptions import describe
 from engine.data.measures import fits, settled_kind
+from engine.data.orders import order_keys
 from engine.design.declared import Design
 from engine.design.offers import COSTS, SOLE_OFFER
 from engine.design.outcomes import FROM_ORDERS, WINDOW, Outcome
@@ -47,11 +48,12 @@ def upgrade(folder: Path, saved: Saved) -> state.State:
     rounds = [_round(folder, saved, number, outcome) for number in range(len(saved["rounds"]))]
     with suppress(StorageError):  # one campaign's damaged file must not keep the others from opening
         rounds = _with_customers(folder, saved, audience, rounds)
-    orders, recordings = _recordings(folder, saved, outcome)
     settings = Settings(**saved["settings"])
+    design = _design(notes, settings, outcome)
+    rounds, orders, recordings = _recordings(folder, saved, design, rounds)
     drafts = {key.removeprefix("draft "): file for key, file in notes.items() if key.startswith("draft ") and file}
     return state.State(
-        design=_design(notes, settings, outcome),
+        design=design,
         version=len(saved["history"]),
         chosen_strategy=settings.strategy,
         budget_stated=True,
@@ -118,7 +120,6 @@ def _round(folder: Path, saved: Saved, index: int, outcome: Outcome | None) -> s
         forecast=state.Forecast(note["share"], effect if np.isfinite(effect).all() else None) if note else None,
         sent=old["sent"],
         representative=bool(old["representative"]),
-        results=_results(folder, rows, outcome),
         main=outcome.name if outcome else None,
     )
 
@@ -166,39 +167,87 @@ def _exclusions(folder: Path, saved: Saved) -> tuple[state.ExclusionList, ...]:
 
 
 def _recordings(
-    folder: Path, saved: Saved, outcome: Outcome | None
-) -> tuple[state.OrderLog, tuple[state.Recording, ...]]:
-    """Walk back through the undo entries. An order export could have several, or none if it only waited."""
+    folder: Path, saved: Saved, design: Design, rounds: list[state.Round]
+) -> tuple[list[state.Round], state.OrderLog, tuple[state.Recording, ...]]:
+    """Play the undo entries again from the start. An order export could have several, or none if it only waited."""
     undo = {entry["id"]: unpack(entry["undo"]) for entry in saved["history"] if entry["undo"]}
     uploads = [upload for upload in saved["notes"].get("order_uploads", []) if undo.keys() >= set(upload["entries"])]
-    rows = {round["number"]: round["rows"].astype({"outcome": float}) for round in saved["rounds"]}
-    current, recordings = _order_log(saved, uploads), []
+    rows = {round["number"]: round["rows"].astype({"outcome": float}).set_index("row") for round in saved["rounds"]}
+    exported = {entry for upload in uploads for entry in upload["entries"]}
+
+    def results(number: int) -> dict[str, state.Measured]:
+        """As the entries that are left in `undo` made them. An export vouched for all that no later file changed."""
+        from_orders = pd.Series(False, rows[number].index)
+        for entry in sorted(undo):
+            if len(changed := undo[entry].loc[undo[entry]["round"] == number, "row"]):
+                from_orders[slice(None) if entry in exported else from_orders.index.isin(changed)] = entry in exported
+        marks = (from_orders & rows[number]["outcome"].notna()).to_numpy()
+        stored = ledger.save_values(folder, marks) if marks.any() else None
+        found = _results(folder, rows[number], design.outcome)
+        return {name: replace(one, from_orders=stored) for name, one in found.items()}
+
+    rounds = [replace(round, results=results(round.number)) for round in rounds]
+    current, recordings = _order_log(folder, saved, uploads), []
     while undo or uploads:
         is_export = bool(uploads) and uploads[-1]["after"] >= max(undo, default=0)
         entries = uploads.pop()["entries"] if is_export else [max(undo)]
-        results, count = {}, 0
+        touched, count = set[int](), 0
         for entry in reversed(entries):
             for number, before in undo.pop(entry).groupby("round"):
-                places = pd.Index(rows[number]["row"]).get_indexer(before["row"])
-                rows[number].iloc[places, rows[number].columns.get_loc("outcome")] = before["outcome"].to_numpy()
-                results[_id(saved, number)], count = _results(folder, rows[number], outcome), count + len(before)
+                rows[number].loc[before["row"], "outcome"] = before["outcome"].to_numpy()
+                touched, count = touched | {number}, count + len(before)
         none_left = all(round["outcome"].isna().all() for round in rows.values()) and not uploads
-        what = f"the upload of {'orders that gave ' * is_export}{count:,} results"
-        recordings.append(state.Recording(what, results, None if none_left else outcome, _order_log(saved, uploads)))
-    return current, tuple(reversed(recordings))
+        recordings.append(
+            state.Recording(
+                f"the upload of {'orders that gave ' * is_export}{count:,} results",
+                {_id(saved, number): results(number) for number in touched},
+                _order_log(folder, saved, uploads),
+                (replace(design, outcome=None), design) if none_left else None,
+            )
+        )
+    return rounds, current, tuple(reversed(recordings))
 
 
-def _order_log(saved: Saved, uploads: list[dict[str, Any]]) -> state.OrderLog:
+def _order_log(folder: Path, saved: Saved, uploads: list[dict[str, Any]]) -> state.OrderLog:
+    if not uploads:
+        return state.OrderLog()
     ids = {round["arms_hash"]: _id(saved, round["number"]) for round in saved["rounds"]}
     zones = saved["notes"].get("order_outcome", {}).get("zones", {})
+    measured = [round for round in saved["rounds"] if str(round["number"]) in zones]
+    # Whoever was still pending in a measured round could not be found in the orders.
+    lacking = [
+        r["rows"].loc[r["rows"]["outcome"].isna(), "row"] for r in measured if r["rows"]["outcome"].notna().any()
+    ]
+    unfindable = np.concatenate([np.zeros(0, int), *lacking])
     typed = [
         _typed(
             state.OrderUpload,
             old,
+            name="the earlier export",
+            source=1,
             period=tuple(old["period"]),
             rounds=tuple(ids[h] for h in old["batches"] if h in ids),
+            zone=next(iter(zones.values()), "UTC"),
+            unfindable=ledger.save_values(folder, unfindable) if len(unfindable) else None,
+            whole=False,
         )
         for old in uploads
     ]
-    kept = {_id(saved, r["number"]): zones[str(r["number"])] for r in saved["rounds"] if str(r["number"]) in zones}
-    return state.OrderLog(saved["tables"]["orders"], tuple(typed), kept) if uploads else state.OrderLog()
+    table = saved["tables"]["orders"]
+    with suppress(StorageError):
+        table = save_table(folder, _merged(load_table(folder, table), uploads))
+    return state.OrderLog(table, tuple(typed), {_id(saved, r["number"]): zones[str(r["number"])] for r in measured})
+
+
+def _merged(orders: pd.DataFrame, uploads: list[dict[str, Any]]) -> pd.DataFrame:
+    """Every export's orders were kept, and each order counted as the one that reached furthest had it."""
+    furthest_last = sorted(uploads, key=lambda upload: (upload["priced"], upload["period"][1], upload["number"]))
+    rank = orders.upload.map({upload["number"]: rank for rank, upload in enumerate(furthest_last)})
+    when = orders.time.where((orders.value < 0) | any(upload["reused"] for upload in uploads))
+    ranked = orders.assign(rank=rank, when=when)[rank.notna()].sort_values("rank", kind="stable")
+    orders = ranked.drop_duplicates(["row", "key", "when"], keep="last").sort_index(ignore_index=True)
+    priced = orders.upload.isin([upload["number"] for upload in uploads if upload["priced"]])
+    key = order_keys(orders, orders.key.mask(orders.key.str.startswith("@")))
+    return orders[["time", "value", "counted"]].assign(
+        row=orders.row.astype(np.int32), priced=priced, key=key, source=1
+    )

@@ -22,6 +22,8 @@ class Measured:
 
     table: str  # `value`, in the order of the round's arms; NaN while pending
     known: tuple[int, ...]  # how many have a value, by arm
+    from_orders: str | None = None  # marks the values that orders gave. The user stated the rest
+    column: str | None = None  # the header that those last came under
 
 
 @dataclass(frozen=True)
@@ -122,37 +124,6 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class OrderUpload:
-    number: int
-    period: tuple[str, str]  # UTC, up to but not including its end
-    rounds: tuple[int, ...]  # ids of those that existed: only their customers' orders are kept
-    currency: str | None
-    priced: bool
-    numbered: bool
-    reused: bool
-
-
-@dataclass(frozen=True)
-class OrderLog:
-    """The order exports that results rest on, kept so that the next one can be merged with them."""
-
-    table: str | None = None
-    uploads: tuple[OrderUpload, ...] = ()
-    zones: dict[int, str] = field(default_factory=dict)  # by round id: the time zone its window was measured in
-
-
-@dataclass(frozen=True)
-class Recording:
-    """What an upload of results replaced, which is what undoing it puts back."""
-
-    what: str
-    results: dict[int, dict[str, Measured]]  # by round id
-    outcome: Outcome | None
-    orders: OrderLog
-    closed: dict[int, bool] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
 class ExclusionList:
     """A do-not-contact list. One with addresses stands for as long as the workspace has them."""
 
@@ -187,6 +158,46 @@ class Choices:
     decimal: str | None = None
     encoding: str | None = None
     timezone: str | None = None
+
+
+@dataclass(frozen=True)
+class OrderUpload:
+    name: str
+    source: int  # shared by exports that correct one another, as those of one shop do
+    period: tuple[str, str]  # UTC, up to but not including its end
+    rounds: tuple[int, ...]  # ids of those that existed, whose customers were looked for
+    zone: str
+    currency: str | None
+    priced: bool
+    numbered: bool
+    reused: bool
+    stated: bool = False  # the user gave its period
+    unfindable: str | None = None  # the rows of customers who lack what its orders were matched by
+    whole: bool = True  # else only the orders of its rounds' customers were kept
+
+
+@dataclass(frozen=True)
+class OrderLog:
+    """The order exports that results rest on, merged, so that results can be corrected and measured again."""
+
+    table: str | None = None  # as `engine.data.orders.orders_of` gives it, with each order's `source`
+    uploads: tuple[OrderUpload, ...] = ()
+    zones: dict[int, str] = field(default_factory=dict)  # by round id: the time zone its window was measured in
+    vouched: tuple[str, ...] = ()  # outcomes that the user said orders measure, whatever their names suggest
+
+
+@dataclass(frozen=True)
+class Recording:
+    """What one change to the results replaced, which is what undoing it puts back. Rounds go by their ids."""
+
+    what: str
+    results: dict[int, dict[str, Measured]]
+    orders: OrderLog
+    designs: tuple[Design, Design] | None = None  # before and after, if they differ
+    closed: dict[int, bool] = field(default_factory=dict)
+    sent: dict[int, str | None] = field(default_factory=dict)
+    mappings: dict[str, Choices | None] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()  # what the user should know of its consequences
 
 
 @dataclass(frozen=True)

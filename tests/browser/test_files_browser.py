@@ -109,8 +109,8 @@ def test_a_shops_exports_from_upload_to_results(page, server, tmp_path):
     click(page, "Record the results")
     assert list(campaign.ledger().outcome) == [70, 0, 60, 0, 0, 0]
 
-    page.get_by_text("Correct results").click()
-    click(page, "Undo the last upload")
+    click(page, "Undo")
+    click(page, "Take it back")
     assert campaign.ledger().outcome.isna().all()
     page.get_by_text("Opt-outs and bounces").click()
     settle(page)

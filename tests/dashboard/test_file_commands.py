@@ -38,7 +38,7 @@ def test_a_shop_from_files_to_results(liftplan, tmp_path):
     assert "1 are customers" in liftplan("record", "shop", "--opt-outs", FILES / "mailchimp_unsubscribed.csv")
     liftplan("record", "shop", "--undo-opt-outs")
     assert snapshot_of(campaign).contactable.sum() == 6
-    assert "are for --orders" in liftplan("record", "shop", "--undo", "--sent", "2025-10-01", status=1)
+    assert "--sent is for --orders" in liftplan("record", "shop", "--undo", "--sent", "2025-10-01", status=1)
 
 
 def test_accents_under_an_ascii_locale(liftplan, tmp_path, monkeypatch):

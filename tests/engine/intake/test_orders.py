@@ -54,5 +54,5 @@ def test_results(empty, write, exports, revenue, orders):
     for outcome, expected in {"revenue": revenue, "orders": orders}.items():
         for rows in exports:
             path = write(export(f"receipt,customer,date,amount {rows}"))
-            intake.record_orders(empty, path, outcome=outcome, **dates)
+            intake.record_orders(empty, path, outcome=outcome, overlap="add", **dates)
         assert empty.ledger().set_index("customer_id").outcome["a"] == expected

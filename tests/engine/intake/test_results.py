@@ -60,11 +60,9 @@ def test_overlapping_exports_merge(sent, write):
     report = intake.record_orders(sent, late, **SENT)
     assert outcomes(sent).isna().all() and "stays pending" in report["notes"][0]  # buyers too, or they would be all
     intake.record_orders(sent, early)
-    assert outcomes(sent).to_dict() == dict.fromkeys(outcomes(sent).index, 0) | {a: 17, b: 25}
-    assert intake.record_orders(sent, early)["unchanged"] == 40
+    assert outcomes(sent).to_dict() == dict.fromkeys(outcomes(sent).index, 0) | {a: 17, b: 30}
+    assert intake.record_orders(sent, early)["unchanged"] == 40  # and it is no step of its own
 
-    intake.undo(sent)
-    assert outcomes(sent).notna().all()
     sent.undo()  # the early export's orders go with its results
     assert intake.record_orders(sent, late, preview=True)["new"] == 0
     intake.undo(sent)

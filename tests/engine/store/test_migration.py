@@ -79,6 +79,7 @@ def test_each_do_not_contact_list_can_still_be_undone(win_back):
 def test_it_goes_on_with_its_pending_round(win_back, tmp_path):
     intake.record_orders(win_back, FIXTURES / "later-orders.csv", period=("2026-01-26", "2026-02-09"))
     assert list(win_back.ledger(2)["outcome"]) == THEN["round 2 from the later orders"]
+    assert outcomes(win_back)[:40] == THEN["outcomes"][:40]  # with its correction by hand
     evaluation, (_, low, high) = win_back.evaluate(), THEN["effect"]
     assert evaluation.representative and low < evaluation.effect.value < high
     assert not set(win_back.propose()["customer_id"]) & set(THEN["customers"])
