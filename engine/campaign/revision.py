@@ -9,7 +9,7 @@ import pandas as pd
 
 from engine.campaign.snapshot import Snapshot
 from engine.design.declared import Design
-from engine.design.outcomes import Outcome
+from engine.design.outcomes import FROM_ORDERS, Outcome
 from engine.store import ledger
 from engine.store.files import save_table
 from engine.store.state import Measured, Recording, Round, State
@@ -180,6 +180,7 @@ class Revision:
             measured = ledger.save_measured(folder, new.values, self.now.arms(round)["arm"].to_numpy(), _offers(round))
             marks = ledger.save_values(folder, new.from_orders) if new.from_orders.any() else None
             results[name] = Measured(measured.table, measured.known, marks, new.column if new.stated.any() else None)
+        results = {name: results[name] for name in (*FROM_ORDERS, *results) if name in results}  # the ledger's order
         return replace(round, results=results, closed=self._closed(round))
 
 

@@ -89,6 +89,8 @@ def _compare(revision: Revision, export: Export, source: int) -> Comparison:
     theirs = np.zeros(len(new), bool)
     for one in uploads:
         start, end = period_of(one)
+        if not one.stated and period_of(export.upload)[0] < start:  # as in `_days`
+            start = old.time[old.time >= start].min()
         inside = new.time.between(start, end, "left" if one.stated else "both").to_numpy()
         if not one.whole:
             kept = members(revision.now, [r for r in revision.sends if r.id in one.rounds])
@@ -109,7 +111,7 @@ def _days(export: Export, earlier: list[OrderUpload]) -> Period:
         start = export.orders.time[export.orders.time >= start].min()
     if not export.stated[1]:
         midnight = moment(local(end, zone).date(), zone, days_later=1)
-        end = midnight if max(period_of(one)[1] for one in earlier) < midnight else end + INSTANT
+        end = midnight if max(period_of(one)[1] for one in earlier) <= midnight else end + INSTANT
     return start, end
 
 

@@ -38,7 +38,7 @@ def test_empty_pages_say_what_to_do(campaign, show):
     assert "Commit a batch" in words(show("results"))
     assert "none yet" in words(show("target"))
     campaign.commit()
-    assert "Waiting for the results of 200 customers" in words(show("results"))
+    assert "waiting for the results of 200 customers" in words(show("results"))
 
 
 def test_a_handful_of_results_shows_no_figures(campaign, respond, show):

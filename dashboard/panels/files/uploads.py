@@ -53,17 +53,12 @@ def results_upload(campaign: Campaign, now: Status) -> None:
             ui.confirm(ui.text(recorded(done)))
         elif file := mapped_file(campaign, kind, f"new {kind}", KINDS[kind][0]):
             key = f"{campaign.id} {drafts.kept(campaign, f'new {kind}')['id']}"  # type: ignore[index]
-            options = (
-                _order_options(campaign, now, key)
-                if kind == "orders"
-                else _result_options(now, key, list(file["roles"]))
-            )
+            options = _order_options(now, key) if kind == "orders" else _result_options(now, key, list(file["roles"]))
             _preview(campaign, now, kind, key, {"file": file, **options})
 
 
-def outcome_options(campaign: Campaign, key: str) -> dict[str, Any]:
+def _measure_options(now: Status, key: str) -> dict[str, Any]:
     """What to measure in orders, and for how long. `outcome` is None where the campaign's own stays."""
-    now = campaign.status()
     outcome, look = now.design.outcome, {"format_func": OUTCOMES.get, "key": f"{key} outcome", **FIELD}
     own = order_measure(outcome, outcome.name in now.state.orders.vouched) if outcome else None
     chosen = None
@@ -96,10 +91,10 @@ def _result_options(now: Status, key: str, columns: list[str]) -> dict[str, Any]
     return options
 
 
-def _order_options(campaign: Campaign, now: Status, key: str) -> dict[str, Any]:
+def _order_options(now: Status, key: str) -> dict[str, Any]:
     sent: dict[str, str] = {}
     with st.container(horizontal=True):
-        options = outcome_options(campaign, key)
+        options = _measure_options(now, key)
         for send in (r for r in now.sends if r.pending):
             day = date.fromisoformat(send.sent[:10]) if send.sent else None
             label, hint = f"{round_name(now, send.number)} was sent on", "Left empty, orders count from its commit."
