@@ -16,6 +16,7 @@ ALIKE = 0.7  # traits more correlated than this say the same thing
 class Trait(NamedTuple):
     """One column to compare customers by: a number's rank, or whether a statement holds."""
 
+    subject: tuple[str, object]  # the feature or product that it is about
     values: np.ndarray
     higher: str
     lower: str
@@ -34,7 +35,8 @@ class Traits:
         # The floor keeps a statement that is true of very few from outranking all the others.
         self.scaled = values / values[self.usual].std(0).clip(0.2)
         unit = values / np.linalg.norm(values, axis=0)
-        self.alike = np.abs(unit.T @ unit) > ALIKE
+        subject = pd.factorize(pd.Series([trait.subject for trait in self.traits]))[0]
+        self.alike = (np.abs(unit.T @ unit) > ALIKE) | (subject == subject[:, None])
 
     def describe(self, rows: np.ndarray, most: int, least: float) -> list[str]:
         """Up to `most` phrases, for traits in which `rows` are at least `least` standard deviations from the usual."""
@@ -66,34 +68,34 @@ class Traits:
         return chosen
 
     def _phrase(self, place: int, higher: bool, rows: np.ndarray) -> str:
-        values, *words, column = self.traits[place]
+        _, values, higher_words, lower_words, column = self.traits[place]
         if column is None:
             own, usual = (f"{np.mean(values[r] == higher):.0%}" for r in (rows, self.usual))
         else:
             own, usual = (_text(column.iloc[r].mean()) for r in (rows, self.usual))
-        return f"{words[not higher]} ({own}, against {usual})"
+        return f"{higher_words if higher else lower_words} ({own}, against {usual})"
 
 
 def _traits(audience: Audience, rows: np.ndarray, usual: np.ndarray) -> Iterator[Trait]:
     for name, column in audience.features.iloc[rows].items():
-        blank = column.isna().to_numpy()
-        yield Trait(blank * 1.0, f"{name} is blank", f"{name} is filled in")
+        blank, about = column.isna().to_numpy(), ("feature", name)
+        yield Trait(about, blank * 1.0, f"{name} is blank", f"{name} is filled in")
         if isinstance(column.dtype, pd.CategoricalDtype):
             levels = column.value_counts().loc[lambda counts: counts > 0].index[:LEVELS]
             for level in levels:
                 other = levels.drop(level)[0] if len(levels) == 2 and not blank.any() else f"not {level}"
-                yield Trait(np.asarray(column == level, float), f"{name} is {level}", f"{name} is {other}")
+                yield Trait(about, np.asarray(column == level, float), f"{name} is {level}", f"{name} is {other}")
         elif column.dtype == float and column.dropna().isin((0, 1)).all():
-            yield Trait(np.asarray(column == 1, float), f"{name} is yes", f"{name} is no")
+            yield Trait(about, np.asarray(column == 1, float), f"{name} is yes", f"{name} is no")
         else:
             more, less = ("later", "earlier") if pd.api.types.is_datetime64_any_dtype(column) else ("higher", "lower")
             rank = pd.Series(as_numbers(column)).rank(pct=True)
             rank = rank.fillna(rank.iloc[usual].mean()).fillna(0.5).to_numpy()
-            yield Trait(rank, f"{name} is {more}", f"{name} is {less}", column)
+            yield Trait(about, rank, f"{name} is {more}", f"{name} is {less}", column)
     graph = audience.graph[rows]
     common = np.argsort(-graph.sum(0), kind="stable")[:PRODUCTS]
     for product, bought in zip(audience.product_labels(common), graph[:, common].toarray().T, strict=True):
-        yield Trait(bought, f"Bought {product}", f"Did not buy {product}")
+        yield Trait(("product", product), bought, f"Bought {product}", f"Did not buy {product}")
 
 
 def _text(mean: float | pd.Timestamp) -> str:

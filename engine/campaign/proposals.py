@@ -164,7 +164,7 @@ class Proposals:
 
         if now.design.margin is None or not now.results or not MODELS[settings.model].draws:
             return None
-        found = now.cached("next round", 1, self.inputs, compute)
+        found = now.cached("next round", 2, self.inputs, compute)
         return NextRound(*found) if found else None
 
     def commit(self, batch: pd.DataFrame | None) -> int:

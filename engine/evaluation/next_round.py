@@ -17,6 +17,9 @@ from engine.acquisition.rounds import CEILING
 from engine.models.scores import Scores
 
 SAMPLE, WORLDS = 2000, 200  # customers who stand for the audience, and ways in which the round could turn out
+# Draws have heavier tails than a normal, and a model learns more slowly than a normal posterior would. Later rounds
+# brought about this share of the gain on the benchmark's tuning markets.
+REALISED = 0.55
 
 
 class NextRound(NamedTuple):
@@ -45,7 +48,7 @@ def next_round(pool: Pool, size: int, listed: int, variance: float) -> NextRound
     luck = rng.normal(size=(WORLDS // 2, len(rows), count)).astype(np.float32)
     moved = profit + sd * np.sqrt(learnt) * np.concatenate([luck, -luck])  # mirrored, so that luck alone gains nothing
     best, sent = profit.max(1).clip(0).mean(), offered * count
-    gain = (listed - sent) * (moved.max(2).clip(0).mean() - best)
+    gain = REALISED * (listed - sent) * (moved.max(2).clip(0).mean() - best)
     # A test's own spend is outside the cap, so its offers earn their whole profit and free their places on the list.
     earned = forecasts(replace(design, cap=None), pool.offers, rows, listed)[0].mean()
     return NextRound(size, max(0.0, float(gain)), float(sent * spend.mean()), float(sent * (best - earned)))

@@ -16,6 +16,7 @@ TESTED = 0.75  # the share of rows that come after a first model, and so can tes
 # What is assumed of the lift before any test, as standard deviations in units of the expected lift.
 UNSURE, VARIED = 0.75, 0.7  # of its mean around the expectation, and between customers
 WAYS = 15  # in which lifts differ between customers; each has to be learnt, as a regression's slopes are
+AS_GOOD = 0.001  # a smaller budget that earns within this share of the most is suggested instead
 LARGEST_BUDGET = 10**9
 
 
@@ -99,8 +100,9 @@ class Prospect:
         if self.design.margin is None or most < least:
             return None
         budgets = sorted({min(most, max(least, int(float(f"{size:.2g}")))) for size in np.geomspace(least, most, 80)})
-        best = max(budgets, key=self.earnings)
-        return Suggestion(best, self.earnings(best), self.earnings(0))
+        earned = np.array([self.earnings(budget) for budget in budgets])
+        best = int(np.argmax(earned >= earned.max() - AS_GOOD * abs(earned.max())))
+        return Suggestion(budgets[best], float(earned[best]), self.earnings(0))
 
     @property
     def _offers(self) -> int:

@@ -11,7 +11,7 @@ from engine.design.declared import Design
 from engine.design.offers import Offer
 from engine.design.outcomes import Outcome
 from engine.evaluation import power
-from engine.evaluation.next_round import next_round
+from engine.evaluation.next_round import REALISED, next_round
 from engine.evaluation.power import Prospect
 from engine.models.base import Fit
 from engine.models.scores import score
@@ -64,11 +64,12 @@ def test_earnings_are_those_of_simulated_tests_and_roll_outs(holdout, monkeypatc
 def test_the_suggested_budget_earns_the_most_and_follows_what_is_at_stake():
     plan = prospect(holdout="everyone", margin=30, offers=[Offer("a", contact_cost=0.6)])
     best = plan.suggested
-    assert best.earnings >= 0.999 * max(map(plan.earnings, range(500, 90_000, 500))) and best.untested < 1
+    assert best.earnings >= 0.998 * max(map(plan.earnings, range(500, 90_000, 500))) and best.untested < 1
     assert replace(plan, customers=10_000).suggested.budget < best.budget < plan.customers / 2
     capped = replace(plan, design=plan.design.priced(cap=1000))
     assert capped.suggested.earnings < best.earnings / 3
     assert prospect().suggested is None
+    assert prospect(customers=40, holdout="everyone", margin=5).suggested.budget == 2  # a test would teach nothing
 
 
 def test_another_round_is_worth_what_normal_updating_says():
@@ -82,4 +83,4 @@ def test_another_round_is_worth_what_normal_updating_says():
     worth = next_round(pool, 1000, count, variance=0.2)
     moved = 10 * 0.02**2 / np.sqrt(0.02**2 + 2 * 0.2 / 500)
     each = moved * norm.pdf(0.05 / moved) - 0.05 * norm.sf(0.05 / moved)
-    assert (worth.gain, worth.spend, worth.cost) == pytest.approx((4500 * each, 525, 25), rel=0.02)
+    assert (worth.gain, worth.spend, worth.cost) == pytest.approx((REALISED * 4500 * each, 525, 25), rel=0.02)
