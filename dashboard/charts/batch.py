@@ -13,7 +13,8 @@ LINE = 44  # characters of an axis title or a tooltip that fit on a phone
 
 def audience_map(points: pd.DataFrame, axes: Sequence[str], about: Mapping[int, str], picked: int | None) -> go.Figure:
     """`axes` name what rises along each. `about` describes each cluster, and the `picked` one is ringed."""
-    chart = figure(*(_lines(f"{name} →") for name in axes), height=420)  # type: ignore[misc, arg-type]
+    across, up = (_lines(f"{name} →") for name in axes)
+    chart = figure(across, up, height=420)
     looks = {
         "audience": ("All customers", {"color": faint(NEUTRAL, 0.22), "size": 12}),
         "offer": ("Offer", {"color": faint(OFFER, 0.85), "size": 5}),

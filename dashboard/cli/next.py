@@ -28,6 +28,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     campaign = Campaign.open(args.workspace, args.campaign)
     lists.check_files(campaign, args, args.send, args.holdout)
     now, overlaps = campaign.status(), []
+    number: int | None
     if args.cancel:
         campaign.cancel(number := now.round(None, "test").number)
         print("Cancelled the last batch. Its customers and budget are back.")

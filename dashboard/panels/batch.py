@@ -1,5 +1,6 @@
 """What a batch holds: what it leans toward, how it covers groups of similar customers, and its customers."""
 
+import re
 from typing import Any
 
 import pandas as pd
@@ -31,9 +32,9 @@ def groups(seen: Seen, key: str, several: bool) -> None:
     coverage = seen["coverage"][seen["coverage"]["eligible"] > 0].reset_index(drop=True)
     st.subheader(f"It covers {(coverage['batch'] > 0).sum()} of {count(len(coverage), 'group')} of similar customers")
     left, right = st.columns([3, 2], gap="medium")
-    table = coverage[["about", "eligible", "batch", "covered"]]
+    table = coverage[["about", "eligible", "batch", "covered"]].assign(about=coverage["about"].map(_short))
     look = {
-        "about": st.column_config.TextColumn("Group, next to all customers", width=300),
+        "about": st.column_config.TextColumn("Group", width=290),
         "eligible": st.column_config.NumberColumn("Eligible", format="localized", width=70),
         "batch": st.column_config.NumberColumn("In batch", format="localized", width=70),
         "covered": st.column_config.ProgressColumn("Tested so far", format="percent", width=120),
@@ -43,14 +44,14 @@ def groups(seen: Seen, key: str, several: bool) -> None:
         hide_index=True,
         column_config=look,
         height=420,
-        row_height=54,
+        row_height=66,
         on_select="rerun",
         selection_mode="single-cell",
         key=f"groups {key}",
     ).selection.cells
     picked = coverage.iloc[cells[0][0]] if cells and cells[0][0] < len(coverage) else None
     with right:
-        about = dict(zip(seen["coverage"]["cluster"], seen["coverage"]["about"], strict=True))
+        about = dict(zip(seen["coverage"]["cluster"], seen["coverage"]["about"].map(_short), strict=True))
         figure = audience_map(seen["map"], seen["axes"], about, None if picked is None else picked["cluster"])
         ui.chart(figure, "The batch among all customers; similar customers lie close together")
     if picked is None:
@@ -65,7 +66,7 @@ def customers(seen: Seen, several: bool) -> None:
     table = {
         "Customer": shown["customer_id"],
         "Gets": (shown["offer"] if several else shown["offer"].where(~shown["treated"], "Offer")).fillna("Hold-out"),
-        "Group": shown["cluster"].map(about),
+        "Group": shown["cluster"].map(about).map(_short),
     }
     if seen["toward"] == "picks":
         table["Chosen"] = shown["audit"].map({True: "At random", False: "By the plan"})
@@ -89,6 +90,11 @@ def _group(group: pd.Series, members: pd.DataFrame, offer: str) -> None:
     names = {"customer_id": "Customer", "in_batch": "In this batch"}
     st.dataframe(own, hide_index=True, column_config=days | names, placeholder=BLANK)
     st.caption("A sample of the group.")
+
+
+def _short(about: str) -> str:
+    """A group's traits without their figures."""
+    return re.sub(r" \([^()]*, against [^()]*\)", "", about)
 
 
 def _criteria(seen: Seen) -> dict[str, float]:

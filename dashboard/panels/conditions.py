@@ -62,8 +62,8 @@ def _fields(entry: Entry, column: pd.Series) -> None:
             **look,
         )
     elif dated:
-        day, limits = pd.Timestamp(condition.value).date(), {"min_value": EARLIEST, "max_value": LATEST}
-        bound(st.date_input, "Date", day, entry.saver("value"), width=160, **limits, **look)
+        day = pd.Timestamp(condition.value).date()
+        bound(st.date_input, "Date", day, entry.saver("value"), width=160, min_value=EARLIEST, max_value=LATEST, **look)
     elif isinstance(condition.value, str):  # as typed on the command line
         bound(st.text_input, "Value", condition.value, entry.saver("value"), width=160, **look)
     else:

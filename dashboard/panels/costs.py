@@ -1,13 +1,15 @@
 """The forms for the offers, what they cost, and what a result is worth."""
 
+from collections.abc import Sequence
 from functools import partial
+from itertools import count
 from typing import Any
 
 import streamlit as st
 
-from dashboard.widgets import controls, ui
+from dashboard.widgets import ui
 from dashboard.widgets.controls import Save, bound
-from dashboard.widgets.entries import Entry, entries
+from dashboard.widgets.entries import Entry, add_button, entries
 from dashboard.wording.terms import Terms
 from engine.campaign import Campaign, Status
 from engine.design.checks import MAX_NAME
@@ -33,11 +35,13 @@ def offers_form(campaign: Campaign, now: Status, editable: bool = True) -> None:
             if editable and len(offers) > 1 and entry.place >= now.offers_sent:
                 entry.remove_button()
     if editable and len(offers) < MAX_OFFERS:
-        taken = {offer.name.casefold() for offer in offers}
-        name = next(f"Offer {n}" for n in range(len(offers) + 1, 2 * MAX_OFFERS) if f"offer {n}" not in taken)
-        more = [*offers, Offer(name, offers[-1].contact_cost)]
-        look: dict[str, Any] = {"type": "tertiary", "icon": ":material/add:"}
-        controls.action(campaign, now, "Add another offer", lambda it: it.configure(offers=more), **look)
+        add_button(campaign, now, "offers", "Add another offer", _another)
+
+
+def _another(offers: Sequence[Offer]) -> Offer:
+    taken = {offer.name.casefold() for offer in offers}
+    number = next(number for number in count(len(offers) + 1) if f"offer {number}" not in taken)
+    return Offer(f"Offer {number}", offers[-1].contact_cost)
 
 
 def worth_form(campaign: Campaign, now: Status) -> None:
@@ -57,7 +61,12 @@ def worth_form(campaign: Campaign, now: Status) -> None:
         )
         amount("Spending cap", design.cap, saver("cap"), help=hint, optional=True, step=100.0)
         options = list(dict.fromkeys([*filter(None, [design.currency]), *CURRENCIES]))
-        look = {"index": None, "accept_new_options": True, "placeholder": "Choose or type", "width": FIELD}
+        look: dict[str, Any] = {
+            "index": None,
+            "accept_new_options": True,
+            "placeholder": "Choose or type",
+            "width": FIELD,
+        }
         bound(st.selectbox, "Currency", design.currency, saver("currency"), options=options, **look)
 
 

@@ -39,7 +39,7 @@ def recommendation() -> None:
     badge = f":{'green' if best.proved else 'orange'}-badge[{standing}] " * (not best.obstacle)
     st.markdown(badge + ui.text(reason))
     if figures := course.figures(now.design, best.course):
-        ui.cards(*(tuple(map(ui.text, figure)) for figure in figures))  # type: ignore[arg-type]
+        ui.cards(*((ui.text(label), ui.text(value), ui.text(note)) for label, value, note in figures))
     for warning in course.warnings(best):
         st.warning(ui.text(warning))
     if not terms.priced and not best.obstacle:
@@ -57,8 +57,11 @@ def recommendation() -> None:
         report_button()
         if best.course.size:
             file_options(campaign, "target", lists.PROFIT)
-    if best.left_out:
-        st.caption(course.left_out(best.left_out))
+    if (
+        note := course.left_out(best.left_out)
+        + " It includes customers who have already had an offer." * include_offered
+    ):
+        st.caption(note)
 
 
 for result in reversed(report.rollouts):

@@ -38,24 +38,25 @@ def bound(widget: Widget, label: str, stored: Any, save: Save, key: str = "", **
 def action(
     campaign: Campaign, shown: Status, label: str, do: Callable[[Campaign], object], key: str = "", **look: Any
 ) -> None:
-    """A button that acts once, and only on the campaign as it was `shown`. `do` gives what to confirm, if anything.
-
-    A refusal shows at the top of the page, since the button may be gone by then.
-    """
+    """A button that acts once, and only on the campaign as it was `shown`. `do` may give a sentence to confirm."""
     key = f"{label} {key} {shown.id} {shown.state.version}"
 
     def clicked() -> None:
         if st.session_state.get("acted") == key and campaign.status().state.version != shown.state.version:
             return  # the second half of a double click
-        try:
-            (unchanged := campaign.as_of(shown)).prefer()  # refuses now, in case `do` only starts a job
-            said = do(unchanged)
-        except (InputError, StorageError) as error:
-            st.session_state.refusal = str(error)
-        else:
-            st.session_state.update(acted=key, confirmation=ui.text(said) if isinstance(said, str) else None)
+        (unchanged := campaign.as_of(shown)).prefer()  # refuses now, in case `do` only starts a job
+        said = do(unchanged)
+        st.session_state.update(acted=key, confirmation=ui.text(said) if isinstance(said, str) else None)
 
-    st.button(label, key, on_click=clicked, **look)
+    st.button(label, key, on_click=attempt, args=(clicked,), **look)
+
+
+def attempt(do: Callable[[], object]) -> None:
+    """For a button's callback. A refusal shows at the top of the page, since the button may be gone by then."""
+    try:
+        do()
+    except (InputError, StorageError) as error:
+        st.session_state.refusal = str(error)
 
 
 def setting(campaign: Campaign, widget: Widget, label: str, name: str, **options: Any) -> None:

@@ -18,12 +18,13 @@ if TYPE_CHECKING:
 
 # Streamlit makes links, icons and arrows of these even when they are escaped; an invisible joiner breaks them up.
 ACTIVE = re.compile(r"(?<=:)(?=[^\s\d])|(?<=@)|(?<=www)(?=\.)|(?<=[-<>~])(?=[->=])", re.IGNORECASE)
-RANGE = re.compile(r"(?<=[\d%]) to (?=[\d\\−])")
+SIGN = re.compile(r"(?<=[+−])(?=[$£€])")  # a line must not end between a sign and its amount
 
 
 def text(value: object) -> str:
     """Users' text for anything that renders Markdown: labels, alerts, captions, metrics, options."""
-    return re.sub(r"[!-$&-+\--/:-@\[-`{-~]", r"\\\g<0>", ACTIVE.sub("\u2060", " ".join(str(value).split())))
+    joined = SIGN.sub("\u2060", ACTIVE.sub("\u2060", " ".join(str(value).split())))
+    return re.sub(r"[!-$&-+\--/:-@\[-`{-~]", r"\\\g<0>", joined)
 
 
 def file_name(campaign: Campaign, what: str, extension: str) -> str:
@@ -86,9 +87,8 @@ def cards(*figures: tuple[str, str, str]) -> None:
 
 
 def table(frame: pd.DataFrame) -> None:
-    """A small table of text. Cells wrap, though never inside a range, and users' text stays text."""
-    cells = frame.map(lambda cell: RANGE.sub("\xa0to\xa0", text(cell)))
-    st.table(cells.rename(columns=text), hide_index=True, border="horizontal")
+    """A small table of text. Cells wrap, and users' text stays text."""
+    st.table(frame.map(text).rename(columns=text), hide_index=True, border="horizontal")
 
 
 def chart(figure: "Figure", description: str) -> None:

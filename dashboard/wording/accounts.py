@@ -1,6 +1,7 @@
 """The report's tables: what was sent and counted, and how it adds up to the profit."""
 
 from datetime import date, timedelta
+from functools import partial
 
 import pandas as pd
 
@@ -99,7 +100,7 @@ def guardrails(best: Recommendation) -> pd.DataFrame:
     for _, line in best.guardrails.iterrows():
         binary = line["kind"] == "yes/no"
         name = f"{sentence(line['outcome'])}, per {'100 customers' if binary else 'customer'}"
-        change = ranged(Estimate.of(line), lambda value, binary=binary: lift(value, binary))  # type: ignore[misc]
+        change = ranged(Estimate.of(line), partial(lift, binary=binary))
         cost = terms.money(line["cost"]) if line["cost"] else BLANK
         lines.append((name, line["offer"], change, cost, "Clearly worse" if line["worsened"] else "Not clearly worse"))
     return pd.DataFrame(lines, columns=["Guardrail", "Offer", "Change (95% range)", "Cost of each", "Reading"])
@@ -155,14 +156,11 @@ def _method(round: Round) -> str:
         return sample if round.kind == "past" else "The list, with a random hold-out"
     if (method := round.method) is None:
         return "Not recorded"
-    strategy, model = (
-        known[name].label if name in known else name
-        for known, name in ((STRATEGIES, method.strategy), (MODELS, method.model))
-    )  # type: ignore[attr-defined, index, operator]
     if method.toward == "even":
         return "At random"
     audit = "logged chances" if method.audit_share is None else f"audit sample of {percent(method.audit_share)}"
-    return f"{strategy}; {model}; {audit}"
+    strategy, model = STRATEGIES.get(method.strategy), MODELS.get(method.model)
+    return f"{strategy.label if strategy else method.strategy}; {model.label if model else method.model}; {audit}"
 
 
 def _rate(terms: Terms, value: float | None) -> str:

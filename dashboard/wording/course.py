@@ -109,7 +109,7 @@ def alternatives(best: Recommendation) -> pd.DataFrame:
         label = name[line["kind"]] + " (over the cap)" * (not line["affordable"])
         lines.append(
             (label, line["customers"], Estimate.of(line), Estimate(line["gap"], line["gap_low"], line["gap_high"]))
-        )  # type: ignore[arg-type]
+        )
     table = [
         (
             name,

@@ -25,7 +25,7 @@ DESIGN = {
     "margin": 30,
     "currency": "GBP",
     "holdout": "everyone",
-    "budget": 4500,
+    "budget": 3000,
     "rounds": 3,
 }
 EXPECTED = Expectation(mean=0.035, rise=80.0)

@@ -93,7 +93,7 @@ def test_the_plan_promises_only_customers_who_may_be_contacted(tmp_path, shop, s
 def test_offers_outcome_and_guardrails_are_declared_on_the_page(campaign, show):
     app = show("plan")
     named(app.selectbox, "Measure").select("revenue").run()
-    named(app.number_input, "Within days of the send").set_value(30).run()
+    named(app.number_input, "Window (days after the send)").set_value(30).run()
     named(app.number_input, "Margin, % of revenue").set_value(40.0).run()
     named(app.number_input, "Discount, % of revenue").set_value(10.0).run()
     named(app.button, "Add another offer").click().run()

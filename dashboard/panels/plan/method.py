@@ -1,5 +1,6 @@
 """How the test is run: its hold-out, the way customers are chosen, and the settings that few need."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,7 @@ from engine.acquisition.rounds import audit_share_of
 from engine.campaign import Campaign, Status
 from engine.design.settings import Settings
 from engine.models import MODELS
+from engine.models.registry import Method
 
 RECOMMENDED, PLAIN = "Recommended", "Plain A/B test"
 PAPERS = {"UMGNet-AL": {"model": "umgnet", "strategy": "umgnet"}, "B-EMCMITE": {"model": "bart", "strategy": "emcm"}}
@@ -27,9 +29,9 @@ CAPTIONS = {
 
 def approach(campaign: Campaign, now: Status) -> None:
     usual = Settings()
-    recommended = {"model": usual.model, "strategy": usual.strategy, "audit_share": None}
+    recommended: dict[str, Any] = {"model": usual.model, "strategy": usual.strategy, "audit_share": None}
     if _follows(now, AB_TEST):
-        recommended["rounds"] = min(usual.rounds, now.design.settings.budget // (len(now.design.offers) + 1))  # type: ignore[assignment]
+        recommended["rounds"] = min(usual.rounds, now.design.settings.budget // (len(now.design.offers) + 1))
     _presets(campaign, now, "How to choose customers", {RECOMMENDED: recommended, PLAIN: AB_TEST})
 
 
@@ -51,7 +53,8 @@ def holdout(campaign: Campaign, now: Status) -> None:
                 "Customers outside the test really get nothing: these offers reach them by no other route",
                 "Results will come from a full export, with the orders of all customers",
             )
-            sound = all([st.checkbox(question, key=f"{question} {now.id}") for question in questions])  # noqa: C419
+            answers = [st.checkbox(question, key=f"{question} {now.id}") for question in questions]
+            sound = all(answers)
             everyone = partial(Campaign.configure, holdout="everyone")
             controls.action(campaign, now, "Make everyone else the hold-out", everyone, disabled=not sound)
             if not sound:
@@ -65,8 +68,9 @@ def advanced(campaign: Campaign, now: Status) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         _presets(campaign, now, "Published methods", PAPERS)
-        for name, known in {"model": MODELS, "strategy": STRATEGIES}.items():
-            labels = {key: method.label for key, method in known.items()}  # type: ignore[attr-defined]
+        methods: dict[str, Mapping[str, Method]] = {"model": MODELS, "strategy": STRATEGIES}
+        for name, known in methods.items():
+            labels = {key: method.label for key, method in known.items()}
             controls.setting(campaign, st.selectbox, name.title(), name, options=labels, format_func=labels.get)
     with right:
         own = audit_share_of(now.design.settings.changed(audit_share=None))
@@ -80,7 +84,12 @@ def advanced(campaign: Campaign, now: Status) -> None:
             None if stated is None else round(100.0 * stated, 10),
             lambda share: campaign.configure(audit_share=None if share is None else share / 100),
             placeholder="None: everyone tested counts" if own is None else f"The strategy's own: {percent(own)}",
-            **{"min_value": 0.0, "max_value": 100.0, "value": None, "step": 5.0, "format": "%0.10g", "help": hint},
+            min_value=0.0,
+            max_value=100.0,
+            value=None,
+            step=5.0,
+            format="%0.10g",
+            help=hint,
         )
         controls.setting(campaign, st.number_input, "Seed", "seed", min_value=0, help="Fixes every random choice.")
     st.caption(ui.text(training_place(campaign)))
@@ -97,7 +106,7 @@ def _earlier_campaigns(campaign: Campaign, now: Status) -> None:
 
 def _presets(campaign: Campaign, now: Status, label: str, presets: dict[str, dict[str, Any]]) -> None:
     chosen = next((name for name, settings in presets.items() if _follows(now, settings)), None)
-    look = {"options": list(presets), "captions": [CAPTIONS[name] for name in presets]}
+    look: dict[str, Any] = {"options": list(presets), "captions": [CAPTIONS[name] for name in presets]}
     controls.bound(st.radio, label, chosen, lambda name: campaign.configure(**presets[name]), index=None, **look)
 
 

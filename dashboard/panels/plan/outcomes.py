@@ -1,5 +1,6 @@
 """What counts: the main outcome, and the guardrails."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -7,7 +8,7 @@ import streamlit as st
 
 from dashboard.panels.costs import FIELD, amount
 from dashboard.widgets import ui
-from dashboard.widgets.controls import Save, bound
+from dashboard.widgets.controls import bound
 from dashboard.widgets.entries import entries
 from engine.campaign import Campaign, Status
 from engine.design.checks import MAX_NAME
@@ -36,12 +37,18 @@ def main_outcome(campaign: Campaign, now: Status) -> None:
     names[OTHER] = "Something else, such as churn"
     chosen = OTHER if st.session_state.get(naming) else outcome and outcome.name
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        look = {"options": names, "format_func": names.get, "placeholder": UNSETTLED, "width": 260}
+        look: dict[str, Any] = {"options": names, "format_func": names.get, "placeholder": UNSETTLED, "width": 260}
         bound(st.selectbox, "Measure", chosen, measure, index=0 if outcome else None, **look)
-        limits = {"min_value": 1, "max_value": LONGEST_WINDOW, "width": FIELD}
-        bound(st.number_input, "Within days of the send", now.design.window, lambda days: change(window=days), **limits)
+        limits: dict[str, Any] = {"min_value": 1, "max_value": LONGEST_WINDOW, "width": FIELD}
+        bound(
+            st.number_input,
+            "Window (days after the send)",
+            now.design.window,
+            lambda days: change(window=days),
+            **limits,
+        )
         if outcome and chosen not in (*SALES, OTHER):
-            _kind_and_direction(outcome, lambda fields: change(**fields), "main")
+            _kind_and_direction(outcome, change, "main")
     if chosen == OTHER:
         with ui.errors():
             if named := _new_outcome("Measure this", "churn", "higher", now):
@@ -67,7 +74,7 @@ def guardrails(campaign: Campaign, now: Status) -> None:
     for entry in (entry for entry in entries(campaign, now, "guardrails") if entry.value.name != OPTED_OUT):
         with st.container(horizontal=True, vertical_alignment="bottom"):
             st.markdown(f"**{ui.text(entry.value.name)}**", width=FIELD)
-            _kind_and_direction(entry.value, lambda fields, entry=entry: entry.change(**fields), entry.key)  # type: ignore[misc]
+            _kind_and_direction(entry.value, entry.change, entry.key)
             amount("Cost of each", entry.value.cost, entry.saver("cost"), entry.key, width=150)
             entry.remove_button()
     with ui.errors():
@@ -76,11 +83,11 @@ def guardrails(campaign: Campaign, now: Status) -> None:
             st.rerun()
 
 
-def _kind_and_direction(outcome: Outcome, change: Save, key: str) -> None:
+def _kind_and_direction(outcome: Outcome, change: Callable[..., None], key: str) -> None:
     look = {"options": KINDS, "format_func": KINDS.get, "placeholder": UNSETTLED, "index": 0 if outcome.kind else None}
-    bound(st.selectbox, "It is", outcome.kind, lambda kind: change({"kind": kind}), key, width=150, **look)
+    bound(st.selectbox, "It is", outcome.kind, lambda kind: change(kind=kind), key, width=150, **look)
     look = {"options": BETTER, "format_func": BETTER.get}
-    bound(st.selectbox, "Better when", outcome.better, lambda way: change({"better": way}), key, width=150, **look)
+    bound(st.selectbox, "Better when", outcome.better, lambda way: change(better=way), key, width=150, **look)
 
 
 def _new_outcome(button: str, example: str, better: str, now: Status) -> Outcome | None:

@@ -38,7 +38,7 @@ def suggestion(campaign: Campaign, now: Status, outlook: Outlook) -> None:
 
 def detection(campaign: Campaign, now: Status, outlook: Outlook) -> None:
     terms, plan, audit_share = Terms(now.design), outlook.power(outlook.budget), audit_share_of(now.design.settings)
-    hoped = ui.text(f"the lift you expect: {terms.lift(now.design.money().sign * outlook.lift)} {terms.unit}")
+    hoped = ui.text(f"a lift of {outlook.expected.rise:g}% ({_size(terms, outlook.lift)} {terms.unit})")
     if audit_share == 0:
         st.warning("Without an audit sample, no result speaks for the whole audience, and there will be no verdict.")
     elif plan.lift > outlook.lift:
