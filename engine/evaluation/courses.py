@@ -100,7 +100,8 @@ class Policy:
         centre = measured["value"] + (weight * (forecast - measured["value"])).clip(-error, error)
         half = Z95 * error * np.sqrt(1 - INDEPENDENT * weight)
         # Dropping every list whose rough measurement falls just below zero would lose more than it saves.
-        least = np.where((forecast > 0) & (centre + half > forecast), LEAST_QUOTE * forecast, -np.inf)
+        least = LEAST_QUOTE * forecast
+        least = np.where((least > 0) & (least < centre + half), least, -np.inf)
         ends = {"low": (centre - half).fillna(-np.inf), "high": (centre + half).fillna(np.inf)}
         return pd.DataFrame({"value": np.maximum(centre, least), **ends})
 

@@ -35,7 +35,7 @@ class Recommendation(Evidence):
 
     @cached_property
     def course(self) -> Course:
-        """Each customer's most profitable offer within the cap, unless the unseen results say that the list loses."""
+        """Each customer's most profitable offer within the cap, unless unseen results rule out that the list pays."""
         listed = Course(self._prices, self._allocation.arm, self._policy)
         if self.obstacle or listed.profit.value <= 0:
             return Course(self._prices, np.zeros_like(listed.arm), self._policy)
@@ -177,13 +177,13 @@ class Recommendation(Evidence):
                 return Verdict.NOBODY, NOBODY_PAYS.replace("The offer", self._subject("Every offer"))
             return Verdict.UNSURE, f"{overall(everyone, z)}, and no group is expected to pay."
         whole, pays = self.course.size == self.candidates == max(self.counts.values()), everyone.sign(z) > 0
-        if not whole and self._gain and (pays or self.profit.sign(z) > 0):
+        if not whole and self._gain and (self._beats_everyone if pays else self.profit.sign(z) > 0):
             return Verdict.TARGET, RANKING_PAYS + " Your cap covers only the best of them." * self.capped
         if pays:
             subject = self._subject(f"'{self.best_single}'")
             if self.capped:
                 return Verdict.TARGET, f"{subject} pays overall, but your cap covers only this many."
-            rest = "nobody is expected to be better left out" if whole else "the list is the best bet for earning more"
+            rest = "nobody is expected to be better left out" if whole else "the list has not proved to earn more"
             return Verdict.EVERYONE, f"{subject} pays overall, and {rest}."
         found = "Some customers respond more than others" if self._gain else "No group has proved to respond better"
         return (
@@ -211,6 +211,10 @@ class Recommendation(Evidence):
         return (
             varied and priced.sample.slope(priced.earnings, part, priced.scale).sign(self.threshold + POOLED_FOLDS) > 0
         )
+
+    @property
+    def _beats_everyone(self) -> bool:
+        return self.capped or self.profit.value > self.to_everyone[self.best_single].profit.value
 
     def _subject(self, among_several: str) -> str:
         return "The offer" if len(self.samples) == 1 else among_several

@@ -12,7 +12,8 @@ from engine.evaluation.signals import Comparison, ratio
 from engine.models.base import Fit, Labels
 from engine.models.scores import CHUNK
 
-FOLDS = 4
+FOLDS, FEWER_FOLDS = 4, 3
+LARGE = 50_000  # offers sent, from which a model loses so little by fewer folds that the time is better saved
 ROUNDS_REFITTED = 4  # of a longer campaign's rounds, only this many evenly spaced ones get a model of their own
 LARGEST_LEAD = 2.5  # standard deviations of a forecast that count in the test, so that no few rows decide it
 UPLIFT, OFFERED, BUYERS = range(3)  # the first axis of an array of forecasts, in the order that `Money.profit` takes
@@ -25,6 +26,10 @@ class Refitter:
     labels: Labels  # in order of time, and in random order within a round
     fit: Fitter
     panel: np.ndarray  # audience rows that stand for everyone whom the results speak for
+
+    @property
+    def folds(self) -> int:
+        return FOLDS if self.labels.treated.sum() < LARGE else FEWER_FOLDS
 
     def __call__(self, train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Learn from the `train` labels. Gives forecasts for the `test` labels and for the panel: 3 x offers x rows.
@@ -60,26 +65,26 @@ def span_among(score: np.ndarray, panel: np.ndarray) -> tuple[np.ndarray, np.nda
 
 def cross_fit(refit: Refitter, measured: np.ndarray, sign: int) -> CrossFit:
     """Score each fold of the `measured` labels with a model of all other customers: a close copy of the final one."""
-    offers, fold = refit.labels.offers, _folds(refit.labels, measured)
+    offers, folds, fold = refit.labels.offers, refit.folds, _folds(refit.labels, measured, refit.folds)
     forecasts, spans = np.zeros((3, offers, len(measured))), np.zeros((offers, 2, len(measured)))
     if not len(measured):
         return CrossFit(fold[measured], forecasts, spans, np.zeros(offers))
-    rankings = np.zeros((FOLDS, offers, len(refit.panel)))
-    for number in range(FOLDS):
+    rankings = np.zeros((folds, offers, len(refit.panel)))
+    for number in range(folds):
         own = fold[measured] == number
-        with progress.stage(number / FOLDS, (number + 1) / FOLDS):
+        with progress.stage(number / folds, (number + 1) / folds):
             forecasts[:, :, own], panel = refit(np.flatnonzero(fold != number), measured[own])
         for offer, lift in enumerate(sign * (panel - panel.mean(2, keepdims=True))[UPLIFT]):
             spans[offer][:, own] = span_among(sign * forecasts[UPLIFT, offer, own], lift)
             rankings[number, offer] = normal_score(*span_among(lift, lift))
-    return CrossFit(fold[measured], forecasts, spans, ((FOLDS - 1) * rankings.var(0).mean(1)).clip(max=1))
+    return CrossFit(fold[measured], forecasts, spans, ((folds - 1) * rankings.var(0).mean(1)).clip(max=1))
 
 
-def _folds(labels: Labels, measured: np.ndarray) -> np.ndarray:
+def _folds(labels: Labels, measured: np.ndarray, folds: int) -> np.ndarray:
     """Each label's fold, or -1 if it only ever teaches. Customers are dealt out whole, evenly by round and arm."""
     offered_first = measured[np.lexsort((labels.arm[measured], labels.round[measured], ~labels.treated[measured]))]
     place = pd.Index(pd.unique(labels.customer[offered_first])).get_indexer(pd.Index(labels.customer))
-    return np.where(place < 0, -1, place % FOLDS)
+    return np.where(place < 0, -1, place % folds)
 
 
 @dataclass(frozen=True)
@@ -90,7 +95,7 @@ class ForwardTest:
 
 def forward_test(refit: Refitter, tested: np.ndarray) -> ForwardTest:
     """Rank each block of the `tested` labels with a model of the labels before it, and see whether the ranks hold."""
-    labels, cuts = refit.labels, _cuts(refit.labels.round[tested], taught=bool(tested[:1].any()))
+    labels, cuts = refit.labels, _cuts(refit.labels.round[tested], refit.folds, taught=bool(tested[:1].any()))
     forecasts, lead = np.zeros((3, labels.offers, len(tested))), np.zeros((labels.offers, len(tested)))
     block, uplifts = np.full(len(tested), -1), {}
     for number, (first, last) in enumerate(zip(cuts, cuts[1:], strict=False)):
@@ -110,7 +115,7 @@ def forward_test(refit: Refitter, tested: np.ndarray) -> ForwardTest:
     return ForwardTest(z, uplifts)
 
 
-def _cuts(round: np.ndarray, taught: bool) -> list[int]:
+def _cuts(round: np.ndarray, parts: int, taught: bool) -> list[int]:
     """Where blocks end: with the rounds, and inside a round so large that it would leave too little to test on.
 
     If other labels have `taught` a model before the first of these, the first block is tested too.
@@ -119,8 +124,10 @@ def _cuts(round: np.ndarray, taught: bool) -> list[int]:
     ends = np.flatnonzero(np.diff(round)) + 1
     if len(ends) > ROUNDS_REFITTED:
         ends = ends[np.linspace(0, len(ends) - 1, ROUNDS_REFITTED).round().astype(int)]
-    quarters = [cut for cut in np.arange(1, 4) * count // 4 if cut and (abs(ends - cut) > count / 8).all()]
-    return sorted({int(cut) for cut in (*[0] * taught, *ends, *quarters, count)})
+    inside = [
+        cut for cut in np.arange(1, parts) * count // parts if cut and (abs(ends - cut) > count / parts / 2).all()
+    ]
+    return sorted({int(cut) for cut in (*[0] * taught, *ends, *inside, count)})
 
 
 def _z_score(labels: Labels, cell: np.ndarray, forecasts: np.ndarray, lead: np.ndarray) -> float:
