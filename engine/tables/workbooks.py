@@ -14,8 +14,9 @@ from engine.errors import InputError
 from engine.tables import limits
 from engine.tables.unpacking import BLOCK, Content, choose
 
-# The column and row of a cell that holds a value. One that only has a format takes no room.
-FILLED = re.compile(rb"""\sr=["']([A-Z]{1,3})(\d{1,9})["'][^>]*(?<!/)>\s*<(?!/)""")
+# The column, or the row, of a cell that holds a value. One that only has a format takes no room.
+FILLED = rb""" r=["']%s["'][^>]*+(?<!/)>\s*<(?!/)"""
+COLUMN, ROW = re.compile(FILLED % rb"([A-Z]{1,3})\d+"), re.compile(FILLED % rb"[A-Z]+(\d{1,9})")
 
 
 def read_sheet(content: Content, sheet: str | None) -> pa.Table:
@@ -29,7 +30,7 @@ def read_sheet(content: Content, sheet: str | None) -> pa.Table:
             return book.get_sheet_by_name(name, load_merged_cells=False)
 
         def is_filled(name: str) -> bool:
-            return bool((archive and any(_filled_cells(archive, name))) or load(name).height)
+            return bool((archive and any(map(ROW.search, _blocks(archive, name)))) or load(name).height)
 
         if sheet is None or sheet not in book.sheet_names:
             shown = [entry.name for entry in book.sheets_metadata if entry.visible == SheetVisibleEnum.Visible]
@@ -47,9 +48,10 @@ def _check_extent(archive: zipfile.ZipFile, sheet: str, name: str) -> None:
     The extent that a sheet states is no guide: it counts cells that only have a format, and may be missing or wrong.
     """
     count, rows, last = 0, 1, b"A"
-    for cells in filter(None, _filled_cells(archive, sheet)):
-        letters, numbers = map(set, zip(*cells, strict=True))
-        count, rows, last = count + len(cells), max(rows, *map(int, numbers)), max(last, *letters, key=_column)
+    for xml in _blocks(archive, sheet):
+        numbers = ROW.findall(xml)
+        count, rows = count + len(numbers), max([rows, *map(int, set(numbers))])
+        last = max({last, *COLUMN.findall(xml)}, key=_column)
         limits.check(name, count, limits.WORKBOOK_CELLS, "cells")
     columns = _column(last)
     if rows * columns > max(limits.EMPTY_CELLS, limits.SPARSENESS * count):
@@ -60,8 +62,8 @@ def _check_extent(archive: zipfile.ZipFile, sheet: str, name: str) -> None:
     limits.check_shape(name, rows, columns, limits.WORKBOOK_CELLS)
 
 
-def _filled_cells(archive: zipfile.ZipFile, sheet: str) -> Iterator[list[tuple[bytes, bytes]]]:
-    """A block of the sheet's XML at a time."""
+def _blocks(archive: zipfile.ZipFile, sheet: str) -> Iterator[bytes]:
+    """The sheet's XML."""
     book, links = (ElementTree.parse(archive.open(f"xl/{n}")) for n in ("workbook.xml", "_rels/workbook.xml.rels"))
     entry = next(entry for entry in book.iterfind(".//{*}sheet") if entry.get("name") == sheet)
     link = next(value for key, value in entry.items() if key.endswith("}id"))
@@ -69,7 +71,7 @@ def _filled_cells(archive: zipfile.ZipFile, sheet: str) -> Iterator[list[tuple[b
     with archive.open(str(PurePosixPath("/xl", target).relative_to("/"))) as xml:
         before = b""
         while block := xml.read(BLOCK):
-            yield FILLED.findall(before + block)
+            yield before + block
             before = block[-200:]  # a cell may lie across two blocks
 
 

@@ -58,7 +58,8 @@ def tables(connection: str) -> list[str]:
 
 
 def relations(link: sa.Connection) -> dict[str, Relation]:
-    inspector, found = sa.inspect(link), {}
+    inspector = sa.inspect(link)
+    found: dict[str, Relation] = {}
     for schema in (None, *other_schemas(link)):
         views = inspector.get_view_names(schema)
         if isinstance(inspector, PGInspector):

@@ -78,7 +78,7 @@ def _describe(link: sa.Connection, frame: pd.DataFrame, address: Address) -> sa.
             raise InputError(f"{text[:70]!r} cannot name a table or column. Use up to {LONGEST_NAME} plain letters.")
     if len(set(map(str.lower, headers))) < len(headers):
         raise InputError(f"The columns of {address} need different names, not {', '.join(headers)}.")
-    columns = [
+    columns: list[sa.Column] = [
         sa.Column(header, TYPES.get(dtype.kind, sa.UnicodeText), key=f"c{number}")
         for number, (header, dtype) in enumerate(zip(headers, frame.dtypes, strict=True))
     ]
