@@ -56,4 +56,4 @@ def failures(results: pd.DataFrame) -> list[str]:
 
 
 def _cell(share: float, error: float) -> str:
-    return f"{round(100 * share)}%".replace("-", "−") + (f" ± {100 * error:.0f}" if math.isfinite(error) else "")
+    return f"{round(100 * share)}%".replace("-", "−") + (f" ±{100 * error:.0f}" if math.isfinite(error) else "")

@@ -47,7 +47,7 @@ def test_the_headline_compares_with_each_market_s_best_peer():
     headline = summary.headline(results)
     assert [headline[name] for name in ("share", "best_peer", "loss")] == pytest.approx([0.7, 0.5, 0.5])
     table = wording.tables(summary.shares(results))["Liftplan against the best peer"]
-    assert table["Liftplan"].tolist() == ["60% ± 3", "80% ± 3", "−4% ± 3", "70% ± 3"]
+    assert table["Liftplan"].tolist() == ["60% ±3", "80% ±3", "−4% ±3", "70% ±3"]
     assert len(wording.sentences(headline)) == 2
 
 
