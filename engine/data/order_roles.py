@@ -102,7 +102,7 @@ def lists_orders(frame: pd.DataFrame, customer: str | None) -> bool:
         or {"order", "time", "refund", "status"} <= set(found)
     ):
         return True
-    return customer is not None and head.drop_duplicates()[customer].dropna().duplicated().mean() > REPEATS
+    return customer is not None and bool(head.drop_duplicates()[customer].dropna().duplicated().mean() > REPEATS)
 
 
 def _order_columns(frame: pd.DataFrame, customer: pd.Series) -> dict[str, str]:

@@ -1,5 +1,7 @@
 """The order exports of real tools, with no mapping given."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -42,7 +44,11 @@ def test_an_order_export_is_no_customer_file(empty, files, name):
 def test_customer_files_are_no_order_exports(files):
     tables = {path.name: read_table(path, encoding="cp1252") for path in files.glob("*.*")}
     tables["dated"] = read_table(b"id,Email,Created at,Total Spend,Status\n1,a@example.com,2026-01-05,9,gold\n")
-    assert {name for name, table in tables.items() if is_order_export(table)} == {"till.csv", "shopify_orders.csv"}
+    tables["repeats"] = read_table(b"customer,date,total\na,2026-01-05,9\na,2026-01-06,9\n")
+    found = json.loads(
+        json.dumps({name: is_order_export(table) for name, table in tables.items()})
+    )  # as a page gets it
+    assert {name for name in found if found[name]} == {"till.csv", "shopify_orders.csv", "repeats"}
 
 
 def test_what_orders_say_of_the_customer_is_a_feature_as_of_the_start(empty, write):
