@@ -34,6 +34,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     lines = [f"Refreshed: {count(done.refreshed['customers'], 'customer')}."] if done.refreshed else []
     lines += [f"{count(done.opted_out, 'more customer')} will not be contacted."] * (done.opted_out > 0)
     lines += [f"Recorded {count(done.recorded, 'result')}."] * (done.recorded > 0)
+    lines += [f"Corrected {count(done.corrected, 'result')}."] * (done.corrected > 0)
     lines += [
         f"Round {done.round}: wrote {count(size, 'customer')} to {place}." for place, size in done.written.items()
     ]

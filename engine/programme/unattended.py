@@ -30,6 +30,7 @@ class Run:
     refreshed: dict[str, int] | None = None  # what a newer customer or order source changed
     opted_out: int = 0  # customers whom the opt-out source newly names
     recorded: int = 0  # new results
+    corrected: int = 0
     round: int | None = None  # whose lists were written
     written: dict[str, int] = field(default_factory=dict)  # customers, by file or table
     notes: list[str] = field(default_factory=list)
@@ -139,9 +140,10 @@ def _record(campaign: Campaign, done: Run) -> None:
                 done.recorded += intake.record(campaign, routine.results, round=round.number)["new"]
             else:
                 done.notes.append(f"Round {round.number} waits: {seen['pending']:,} of its results are not there yet.")
-    elif closed and orders:
-        report = intake.record_orders(campaign, orders)
-        done.recorded, done.notes = report["new"], [*done.notes, *report["notes"]]
+    elif orders and (closed or now.state.orders.uploads):  # a late refund corrects a round that is already recorded
+        report = intake.record_orders(campaign, orders, only_if_due=True)
+        done.recorded, done.corrected = report["new"], report["corrected"]
+        done.notes += report["notes"] if closed else []
     elif closed:
         done.notes.append(
             "There is nowhere to read results from. Name the orders or the results, or record them by hand."
