@@ -1,29 +1,44 @@
-"""Curves of effect and profit. What was measured is solid, with a band; what a model forecasts is dashed or hollow."""
+"""Charts of what the offers do. What was measured is solid, with a band; what a model forecasts is dashed or hollow."""
 
 import pandas as pd
 import plotly.graph_objects as go
 
-from dashboard.charts.style import FORECAST, MEASURED, NEUTRAL, faint, figure
-from dashboard.wording import formats
+from dashboard.charts.style import FORECAST, HOLDOUT, MEASURED, NEUTRAL, OFFER, faint, figure, label
+from dashboard.wording.formats import sentence
+from dashboard.wording.terms import Terms
 
 TARGETED = "Share of customers targeted, best first"
 
 
-def uplift_curve(curve: pd.DataFrame, noun: str) -> go.Figure:
-    """`noun` is what the outcome counts: buyers, orders or revenue."""
+def group_bars(lifts: pd.DataFrame, terms: Terms) -> go.Figure:
+    """The outcome if nobody got an offer, and if everyone got each, with the range of its lift."""
+    lifts, scale = lifts.dropna(subset="value"), 100 if terms.binary else 1
+    without, names = lifts["baseline"].mean(), [label(name) for name in lifts["offer"]]
+    chart = figure("", _title(f"{terms.noun} per {'100 customers' if terms.binary else 'customer'}", terms), 260)
+    error = {"array": scale * (lifts["high"] - lifts["value"]), "arrayminus": scale * (lifts["value"] - lifts["low"])}
+    chart.add_bar(x=[0], y=[scale * without], marker_color=HOLDOUT)
+    places = list(range(1, len(names) + 1))
+    chart.add_bar(
+        x=places, y=scale * (without + lifts["value"]), error_y=error | {"color": NEUTRAL}, marker_color=OFFER
+    )
+    chart.update_traces(hovertemplate="%{y:,.2f}<extra></extra>").update_layout(showlegend=False, barmode="overlay")
+    return chart.update_xaxes(tickvals=[0, *places], ticktext=["Hold-out", *names])
+
+
+def uplift_curve(curve: pd.DataFrame, terms: Terms) -> go.Figure:
     # Any narrower than 5%, and the band would dwarf the rest.
-    curve, unit = _as_lift(curve[curve["share"] >= 0.05], noun)
+    curve, unit = _as_lift(curve[curve["share"] >= 0.05], terms)
     return line(banded(curve, unit, ",.2f"), curve["share"], curve["forecast"], "Model's forecast", FORECAST, "dash")
 
 
-def qini_curve(qini: pd.DataFrame, noun: str) -> go.Figure:
-    chart = banded(qini, f"Extra {noun} in all", ",.0f")
+def qini_curve(qini: pd.DataFrame, terms: Terms) -> go.Figure:
+    chart = banded(qini, _title(f"{terms.extra} in all", terms), ",.0f")
     line(chart, qini["share"], qini["forecast"], "Model's forecast", FORECAST, "dash")
     return line(chart, qini["share"], qini["random"], "Picking at random", NEUTRAL, "dot")
 
 
-def decile_bars(deciles: pd.DataFrame, noun: str) -> go.Figure:
-    deciles, unit = _as_lift(deciles, noun)
+def decile_bars(deciles: pd.DataFrame, terms: Terms) -> go.Figure:
+    deciles, unit = _as_lift(deciles, terms)
     chart = figure("Tenth of the ranking (1 is the top)", unit)
     error = {"array": deciles["high"] - deciles["value"], "color": NEUTRAL, "thickness": 1.5}
     chart.add_bar(
@@ -36,11 +51,15 @@ def decile_bars(deciles: pd.DataFrame, noun: str) -> go.Figure:
     return chart.update_xaxes(dtick=1).update_yaxes(hoverformat=",.2f")
 
 
-def _as_lift(frame: pd.DataFrame, noun: str) -> tuple[pd.DataFrame, str]:
+def _as_lift(frame: pd.DataFrame, terms: Terms) -> tuple[pd.DataFrame, str]:
     """The effects in the unit that lifts are written in, and that unit."""
-    binary = noun == "buyers"
-    scaled = {name: frame[name] * (100 if binary else 1) for name in ("value", "low", "high", "forecast")}
-    return frame.assign(**scaled), formats.lift_unit(binary, noun).capitalize()
+    scaled = {name: frame[name] * (100 if terms.binary else 1) for name in ("value", "low", "high", "forecast")}
+    return frame.assign(**scaled), _title(terms.unit, terms)
+
+
+def _title(text: str, terms: Terms) -> str:
+    currency = terms.design.currency if terms.kind == "money" else None
+    return label(sentence(text) + f" ({currency})" * bool(currency))
 
 
 def banded(curve: pd.DataFrame, title: str, digits: str) -> go.Figure:

@@ -1,6 +1,6 @@
 """A Plotly chart of shares as a static picture, for a report that prints and needs no script."""
 
-from html import escape
+from html import escape, unescape
 
 import numpy as np
 import plotly.graph_objects as go
@@ -36,7 +36,7 @@ def svg(figure: go.Figure) -> str:
         key = box if trace.fill else [(left + 11, 12)] if trace.mode == "markers" else [(left, 12), (left + 22, 12)]
         parts += [_shape(trace, key), _text(left + 28, 16, trace.name, "start")]
         left += 42 + 6.5 * len(trace.name)
-    title = escape(figure.layout.yaxis.title.text)
+    title = escape(unescape(figure.layout.yaxis.title.text))  # it was escaped for Plotly already
     return f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="{title}">{"".join(parts)}</svg>'
 
 
@@ -60,4 +60,4 @@ def _shape(trace: go.Scatter, points: list) -> str:
 
 
 def _text(x: float, y: float, text: str, anchor: str = "middle") -> str:
-    return f'<text x="{x}" y="{y}" text-anchor="{anchor}">{escape(text)}</text>'
+    return f'<text x="{x}" y="{y}" text-anchor="{anchor}">{escape(unescape(text))}</text>'

@@ -3,10 +3,11 @@
 import streamlit as st
 
 from dashboard.charts import evaluation as charts
-from dashboard.panels import example, recorded
+from dashboard.panels import example, recorded, responders
 from dashboard.panels.files.uploads import results_upload
 from dashboard.widgets import ui, work
-from dashboard.wording import answers
+from dashboard.wording import accounts, answers
+from dashboard.wording.terms import Terms
 from engine.evaluation.decision import Verdict
 from engine.evaluation.result import Evaluation
 
@@ -23,48 +24,57 @@ now = campaign.status()
 if not now.rounds:
     ui.empty("Nothing has been sent yet. Commit a batch, send it, and bring its results here.", "batch", "Go to Batch")
 
-pending = now.pending
 recorded.waiting(campaign, now)
 example.simulate_button(campaign)
 summary = st.container()
 if now.sends:
     results_upload(campaign, now)
 recorded.undo_button(campaign, now)
-if not campaign.status().results:
+if not any(r.counts for r in now.experiments):  # the first results to arrive are seldom typical, so none is shown
     st.stop()
 
 evaluation: Evaluation = work.computed(campaign, "Working out the results", "evaluate")
-advice, noun, unit = evaluation.advice, answers.noun(evaluation), answers.unit(evaluation)
+deciding = not (evaluation.incomplete or evaluation.obstacle or now.rollouts)
+another = work.computed(campaign, "Pricing another round", "next_round") if deciding else None
+terms, checks = Terms(now.design), evaluation.checks
+trusted = (checks["status"] != "failed").all()
+
 with summary.container(border=True):
-    headline, figures = answers.answer(evaluation)
-    st.subheader(headline)
+    headline, figures = answers.overall(evaluation)
+    st.subheader(ui.text(headline))
     st.markdown(ui.text(figures))
-    st.markdown(ui.text(answers.advice(evaluation)))
-    if not evaluation.incomplete:
+    for text in checks.query("status == 'warning' and check != 'Results in'")["text"]:
+        st.warning(ui.text(text))
+    go_on, advice = answers.advice(evaluation, another)
+    if trusted and not now.rollouts:
+        st.markdown(ui.text(advice))
+    if trusted and not evaluation.incomplete:
         with st.container(horizontal=True):
-            if not advice.stop:
+            if go_on and not evaluation.finished and not now.rollouts:
                 ui.next_step("batch", "Choose the next batch")
-            ui.next_step("target", "See whom to target", primary=advice.stop and not pending)
-            if advice.stop and evaluation.verdict == Verdict.UNSURE and now.results < now.customers:
+            ui.next_step("target", "See whom to target", primary=evaluation.finished or not go_on)
+            if evaluation.finished and (go_on or (another is None and evaluation.verdict == Verdict.UNSURE)):
                 ui.next_step("plan", "Plan more rounds", primary=False)
+    st.caption(ui.text(answers.measured(now)))
 
-if evaluation.effect.known:
-    st.subheader(unit.capitalize())
-    ui.cards(*answers.headline_figures(evaluation))
-    st.caption(f"Measured against the hold-out, with 95% ranges. {answers.GAIN}")
-    uplift, qini, deciles = st.tabs(["Lift in the top share", "Total gain (Qini curve)", "Lift by tenth"])
-    with uplift:
-        ui.chart(charts.uplift_curve(evaluation.curve, noun), "The offer's lift in each top share of the ranking")
-    with qini:
-        ui.chart(charts.qini_curve(evaluation.qini, noun), "The total gain from targeting each top share")
-    with deciles:
-        ui.chart(charts.decile_bars(evaluation.deciles, noun), "The offer's lift in each tenth of the ranking")
-    st.caption(answers.UNSEEN)
+if trusted and any(effect.known for effect in evaluation.effects):
+    st.subheader("Against the hold-out")
+    picture, tables = st.columns([2, 3], gap="large")
+    with picture:
+        ui.chart(charts.group_bars(evaluation.lifts, terms), "The outcome without an offer, and with each")
+    with tables:
+        ui.table(accounts.lifts(evaluation))
+        if len(now.design.offers) > 1:
+            ui.table(accounts.differences(evaluation))
+        st.caption(f"In {ui.text(terms.unit)}, allowing for each customer's chance of being drawn.")
+    if not (others := answers.other_outcomes(evaluation)).empty:
+        st.subheader("What else changed")
+        ui.table(others)
+    if shown := responders.segments(campaign, now):
+        responders.ranking(now, shown)
 
-    st.subheader("From round to round")
-    st.caption(f"The model's own forecasts, in {unit}. It has settled when its top 20% stops changing.")
-    ui.table(answers.history(evaluation))
-
-st.subheader("Checks")
-for check, status, text in evaluation.checks.itertuples(index=False):
-    st.markdown(f"{ICONS[status]} **{check}.** {ui.text(text)}")
+passed = int((checks["status"] == "ok").sum())
+with st.expander(f"Raw counts and checks: {passed} of {len(checks)} passed", expanded=not trusted):
+    ui.table(accounts.arms(evaluation))
+    for check, status, text in checks.itertuples(index=False):
+        st.markdown(f"{ICONS[status]} **{check}.** {ui.text(text)}")

@@ -1,62 +1,106 @@
-"""An evaluation in a manager's words, as plain text and tables of text that the pages and the report share."""
+"""What the results show, in a manager's words: plain text and tables of text that the pages and the report share."""
 
 from collections.abc import Callable
 from functools import partial
 
 import pandas as pd
 
-from dashboard.wording import formats
-from dashboard.wording.formats import between, ranged
-from engine.evaluation.decision import Verdict
+from dashboard.wording.formats import BLANK, between, count, lift, listed, money, percent, ranged, sentence
+from dashboard.wording.terms import Terms, round_name
+from engine.campaign import NextRound, Status
+from engine.design.declared import Design
+from engine.design.outcomes import FROM_ORDERS, OPTED_OUT
+from engine.evaluation.evidence import Evidence
 from engine.evaluation.result import Evaluation
 from engine.evaluation.sample import Estimate
 
 GAIN = "The targeting gain is what the ranking adds to picking at random, averaged over every cut-off."
 DRIVERS = "What drives the ranking, in the model's view. These are not measured effects."
 UNSEEN = "Every customer here was ranked by a model that had not seen their result."
+TOO_EARLY = "Too early to tell"
+OTHERS = {"bought": "Buyers", "orders": "Orders", "revenue": "Revenue", OPTED_OUT: "Opt-outs"}
+KINDS = {"yes/no": "yes or no", "count": "a count", "money": "money"}
 
 
-def lift(evaluation: Evaluation) -> Callable[[float], str]:
-    return partial(formats.lift, binary=evaluation.binary)
-
-
-def noun(evaluation: Evaluation) -> str:
-    """What the outcome counts."""
-    return "buyers" if evaluation.binary else "revenue" if evaluation.revenue else "orders"
-
-
-def unit(evaluation: Evaluation) -> str:
-    return formats.lift_unit(evaluation.binary, noun(evaluation))
+def overall(evidence: Evidence) -> tuple[str, str]:
+    """What the offers do if sent to everyone: the headline, and the figures behind it."""
+    terms, names = Terms(evidence.design), _names(evidence.design)
+    if (failed := evidence.checks.query("status == 'failed'")).size:
+        return "These results cannot be trusted yet", failed["text"].iloc[0]
+    effects = {name: effect for name, effect in zip(names, evidence.effects, strict=True) if effect.known}
+    if not effects:
+        return TOO_EARLY, "There are too few results in the offer and hold-out groups to measure anything."
+    if len(names) == 1:
+        return _headline(evidence, effects), _size(evidence.effects[0], terms)
+    sizes = listed(f"{ranged(effect, terms.lift)} for {name}" for name, effect in effects.items())
+    return _headline(evidence, effects), f"{sentence(terms.unit)}: {sizes}. {_comparison(evidence)}"
 
 
 def answer(evaluation: Evaluation) -> tuple[str, str]:
-    """What the offer does: the headline, and the figures behind it."""
-    effect, write = evaluation.effect, lift(evaluation)
-    if not effect.known:
-        return "Too early to tell", "There are too few results in the offer and hold-out groups to measure anything."
-    lead = {1: "The offer works", -1: "The offer puts customers off", 0: "The offer's overall effect is not clear"}
-    if evaluation.verdict == Verdict.UNSURE and evaluation.representative and not evaluation.finished:
-        # An early look needs more evidence than a 95% range gives.
-        lead |= {1: "The offer seems to work", -1: "The offer seems to put customers off"}
-    who = "" if evaluation.representative else " among the customers tested"
-    gain = (
-        "The ranking finds customers who respond more than others."
-        if evaluation.targeting_gain.low > 0
-        else "The ranking has not proved better than picking at random."
-    )
-    size = f"The lift is {write(effect.value)} {unit(evaluation)} (likely {between(effect, write)})."
-    return lead[effect.sign()] + who, f"{size} {gain}"
+    """The same for one offer, with whether its ranking works."""
+    if not (effect := evaluation.effect).known:
+        return TOO_EARLY, "There are too few results in the offer and hold-out groups to measure anything."
+    headline = _headline(evaluation, {"the offer": effect})
+    return headline, f"{_size(effect, Terms(evaluation.design))} {ranking(evaluation)}"
 
 
-def advice(evaluation: Evaluation) -> str:
-    if evaluation.incomplete or evaluation.finished:
-        return evaluation.advice.reason
-    return f"{'Stop' if evaluation.advice.stop else 'Continue'} testing. {evaluation.advice.reason}"
+def ranking(evaluation: Evaluation) -> str:
+    if evaluation.targeting_gain.low > 0:
+        return "The ranking finds customers who respond more than others."
+    return "The ranking has not proved better than picking at random."
+
+
+def measured(now: Status) -> str:
+    """The main outcome, and where its results came from."""
+    if (outcome := now.design.outcome) is None:
+        return ""
+    stored = [r.results[outcome.name] for r in now.rounds if outcome.name in r.results]
+    sources = ["the orders"] * any(one.from_orders for one in stored)
+    sources += [f"the column ‘{column}’" for column in dict.fromkeys(one.column for one in stored) if column]
+    kind = f"{KINDS[outcome.kind]}, " if outcome.kind else ""
+    text = f"Measured: ‘{outcome.name}’ ({kind}{outcome.better} is better) within {count(outcome.window, 'day')}"
+    return f"{text}, from {listed(sources)}." if sources else f"{text}."
+
+
+def advice(evaluation: Evaluation, another: NextRound | None) -> tuple[bool, str]:
+    """Whether to test on, and why: in money where another round has been priced."""
+    if evaluation.incomplete:
+        return False, evaluation.advice.reason
+    if another is None:
+        stop, reason = evaluation.advice.stop, evaluation.advice.reason
+        return not stop, reason if evaluation.finished else f"{'Stop' if stop else 'Continue'} testing. {reason}"
+    terms, pays = Terms(evaluation.design), another.net > 0
+    size = count(another.size, "offer" if evaluation.design.holdout == "everyone" else "customer")
+    lead = "The test is complete. " * evaluation.finished
+    lead += "Another round should pay." if pays else "Another round is unlikely to pay."
+    cost = f"cost about {terms.total(another.cost)} in offers that the list would not send"
+    text = f"{lead} With {size} it should add about {terms.total(another.gain)} to the list's profit, and "
+    text += f"{cost}." if round(another.cost) > 0 else "cost nothing beyond what the list would."
+    return pays, text + f" Its contacts and incentives come to {terms.total(another.spend)}." * bool(another.spend)
+
+
+def other_outcomes(evidence: Evidence) -> pd.DataFrame:
+    """Whatever else was measured. Opt-outs are left out while there are none."""
+    design, lines = evidence.design, []
+    kinds = FROM_ORDERS | {rail.name: rail.kind for rail in design.watched}
+    worsened = {(line["outcome"], line["offer"]): line["worsened"] for _, line in evidence.guardrails.iterrows()}
+    for _, line in evidence.outcomes.iterrows():
+        name, effect = line["outcome"], Estimate.of(line)
+        if name == OPTED_OUT and not (line["offered"] or line["value"]):
+            continue
+        kind, worse = kinds.get(name), worsened.get((name, line["offer"]))
+        label = f"{OTHERS.get(name, sentence(name))} per {'100 customers' if kind == 'yes/no' else 'customer'}"
+        reading = {True: "Guardrail: clearly worse", False: "Guardrail: not clearly worse"}.get(worse)  # type: ignore[arg-type]
+        reading = reading or {1: "Up", -1: "Down", 0: "No clear change"}[effect.sign()]
+        lines.append((label, line["offer"], ranged(effect, _writer(design, kind)), reading if effect.known else BLANK))
+    table = pd.DataFrame(lines, columns=["Outcome", "Offer", "Change (95% range)", "Reading"])
+    table = table.iloc[pd.factorize(table["Outcome"])[0].argsort(kind="stable")]
+    return table if len(design.offers) > 1 else table.drop(columns="Offer")
 
 
 def headline_figures(evaluation: Evaluation) -> list[tuple[str, str, str]]:
     """Label, value and range."""
-    write = lift(evaluation)
+    write = Terms(evaluation.design).lift
     figures = {
         "Everyone" if evaluation.representative else "Everyone tested": evaluation.effect,
         "Top 20%": evaluation.top(0.2),
@@ -70,9 +114,9 @@ def segments(evaluation: Evaluation) -> pd.DataFrame:
     readings = {1: "Responds", -1: "Put off by the offer", 0: "Not clear"}
     lines = []
     for _, row in evaluation.segments.iterrows():
-        effect, reading = Estimate.of(row), readings[row["reading"]]
-        size = f"{formats.count(row['customers'])} ({formats.percent(row['share'])})"
-        lines.append((row["segment"], size, ranged(effect, lift(evaluation)), reading))
+        effect = ranged(Estimate.of(row), Terms(evaluation.design).lift)
+        size = f"{count(row['customers'])} ({percent(row['share'])})"
+        lines.append((row["segment"], size, effect, readings[row["reading"]]))
     return pd.DataFrame(lines, columns=["Segment", "Customers", "Measured lift (95% range)", "Reading"])
 
 
@@ -80,19 +124,58 @@ def drivers(evaluation: Evaluation, kind: str) -> pd.DataFrame:
     """`kind` is "feature" or "product"."""
     found = evaluation.drivers[evaluation.drivers["kind"] == kind].head(6)
     name = "Column" if kind == "feature" else "Product"
-    return pd.DataFrame(
-        {name: found["name"], "How": found["detail"], "Explains": found["strength"].map(formats.percent)}
-    )
+    return pd.DataFrame({name: found["name"], "How": found["detail"], "Explains": found["strength"].map(percent)})
 
 
-def history(evaluation: Evaluation) -> pd.DataFrame:
-    rounds = evaluation.history
+def history(now: Status, evaluation: Evaluation) -> pd.DataFrame:
+    rounds, write = evaluation.history, Terms(evaluation.design).lift
     return pd.DataFrame(
         {
-            "After": [f"Round {number}" if number > 0 else "Past campaign" for number in rounds["round"]],
-            "Results so far": rounds["results"].map(formats.count),
-            "Forecast for everyone": rounds["everyone"].map(lift(evaluation)),
-            "Forecast for the top 20%": rounds["top"].map(lift(evaluation)),
-            "Top 20% unchanged": rounds["kept"].map(formats.percent),
+            "After": [round_name(now, number) for number in rounds["round"]],
+            "Results so far": rounds["results"].map(count),
+            "Forecast for everyone": rounds["everyone"].map(write),
+            "Forecast for the top 20%": rounds["top"].map(write),
+            "Top 20% unchanged": rounds["kept"].map(percent),
         }
     )
+
+
+def _names(design: Design) -> list[str]:
+    return [f"‘{offer.name}’" for offer in design.offers] if len(design.offers) > 1 else ["the offer"]
+
+
+def _headline(evidence: Evidence, effects: dict[str, Estimate]) -> str:
+    """An early look, or one at several offers, needs more evidence than a 95% range gives. Short of that it seems."""
+    sign, parts = evidence.design.money().sign, []
+    harms = ("puts customers off", "put customers off") if sign > 0 else ("makes it worse", "make it worse")
+    for way, (one, many) in {1: ("works", "work"), -1: harms}.items():
+        moved = [name for name, effect in effects.items() if sign * effect.sign() == way]
+        clear = [name for name in moved if effects[name].sign(evidence.threshold)]
+        if names := clear or moved:
+            verb = (one, many) if clear else (f"seems to {many}", f"seem to {many}")
+            whole = len(names) == len(evidence.design.offers) > 1
+            subject = ("both offers" if len(names) == 2 else "all the offers") if whole else listed(names)
+            parts.append(f"{subject} {verb[len(names) > 1]}")
+    unclear = "the offer's overall effect is not clear" if len(effects) == 1 else "no offer has a clear overall effect"
+    return sentence("; ".join(parts) or unclear) + " among the customers tested" * (not evidence.representative)
+
+
+def _size(effect: Estimate, terms: Terms) -> str:
+    return f"{sentence(terms.unit)}: {terms.lift(effect.value)} (likely {between(effect, terms.lift)})."
+
+
+def _comparison(evidence: Evidence) -> str:
+    beaten: dict[str, list[str]] = {}
+    for _, line in evidence.differences.dropna(subset="better").iterrows():
+        loser = line["other"] if line["better"] == line["offer"] else line["offer"]
+        beaten.setdefault(line["better"], []).append(f"‘{loser}’")
+    if not beaten:
+        return "No offer is clearly ahead of another."
+    best = max(beaten, key=lambda name: len(beaten[name]))
+    return f"‘{best}’ clearly does more than {listed(beaten[best])}."
+
+
+def _writer(design: Design, kind: str | None) -> Callable[[float], str]:
+    if kind == "money":
+        return partial(money, currency=design.currency, signed=True)
+    return partial(lift, binary=kind == "yes/no")

@@ -48,11 +48,6 @@ def lift(value: float, binary: bool) -> str:
     return number(100 * value, True, 2 if abs(value) < 0.01 else 1) if binary else number(value, signed=True)
 
 
-def lift_unit(binary: bool, noun: str = "") -> str:
-    """`noun` is what an outcome that is not yes/no counts, such as "revenue"."""
-    return "extra buyers per 100 customers" if binary else f"extra {noun}".strip() + " per customer"
-
-
 def between(estimate: "Estimate", write: Callable[[float], str]) -> str:
     return f"{write(estimate.low)} to {write(estimate.high)}" if estimate.known else TOO_FEW
 

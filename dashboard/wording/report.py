@@ -54,7 +54,7 @@ class Report:
             else None,
             rollouts=[(round_name(now, one.round.number), *course.roll_out(now.design, one)) for one in self.rollouts],
             offers=[
-                (one, svg(uplift_curve(one.curve, answers.noun(one))), svg(qini_curve(one.qini, answers.noun(one))))
+                (one, svg(uplift_curve(one.curve, terms)), svg(qini_curve(one.qini, terms)))
                 for one in self.evaluations
                 if one.effect.known
             ],

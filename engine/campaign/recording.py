@@ -1,5 +1,6 @@
 """Results into the ledger and out again. Each upload is one step that can be undone."""
 
+import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from engine.campaign import from_orders, measuring
+from engine.campaign import exclusions, from_orders, measuring
 from engine.campaign.reported import members, reported_on
 from engine.campaign.revision import Changes, Results, Revision
 from engine.campaign.snapshot import Snapshot
+from engine.data.consent_words import DO_NOT, LEFT
 from engine.data.measures import check_scale
 from engine.data.one_arm import REMEDY, silent_holdout
 from engine.data.outcomes import read_results
@@ -21,6 +23,7 @@ from engine.store.state import Recording, Round
 from engine.tables.cells import Question, check_frame, pick, words
 
 UNNAMED = "outcome"  # the column that holds the main outcome, whatever that is called
+OPTING_OUT = re.compile(f"{LEFT}|{DO_NOT}")
 
 
 class Column(NamedTuple):
@@ -75,6 +78,7 @@ def apply(
         if revision.changed:
             entry, what = _in_words(revision, changes, f" from {source}" if source else "")
             now.save(entry, **vars(revision.state(what, shape)))
+            _exclude_leavers(revision, source)
     return revision, changes
 
 
@@ -82,7 +86,7 @@ def state(revision: Revision, rounds: Collection[Round], columns: dict[str, Colu
     """Put in results as the user states them, by outcome. One that is no guardrail is the main outcome."""
     if any(round.id not in revision.rounds for round in rounds):
         raise InputError("That round was cancelled meanwhile, so nothing was recorded.")
-    for name, (header, values) in columns.items():
+    for name, (header, values) in _with_blanks_as_no(revision, columns).items():
         given = {round.id: values[revision.now.arms(round)["row"]] for round in rounds}
         everything = np.concatenate([[], *given.values()])
         if np.isnan(everything).all():
@@ -96,6 +100,8 @@ def state(revision: Revision, rounds: Collection[Round], columns: dict[str, Colu
         else:
             revision.design = measuring.settled(design, name, everything)
             outcome = revision.design.outcome or Outcome(name)
+        if outcome.sign < 0 and OPTING_OUT.search(words(outcome.name)):
+            _note_leavers(revision, outcome.name, values)
         check_scale(outcome, everything, _others(revision, outcome.name, given))
         for round in rounds:
             old, new = revision.get(round, outcome.name), given[round.id]
@@ -162,7 +168,39 @@ def undo(before: Snapshot) -> str:
         mappings = {shape: one for shape, one in (now.state.mappings | last.mappings).items() if one is not None}
         undone = replace(undone, rounds=rounds, mappings=mappings, recordings=tuple(kept))
         now.save(f"Undid {last.what}", **vars(undone))
+        if last.exclusion in [one.key for one in now.do_not_contact]:
+            exclusions.undo(Snapshot(now.workspace, now.id), last.exclusion)
     return last.what
+
+
+def _with_blanks_as_no(revision: Revision, columns: dict[str, Column]) -> dict[str, Column]:
+    """A guardrail's column often marks only its cases. It is then zero for the others who have a result beside it."""
+    rails = {rail.name for rail in revision.design.guardrails}
+    listed = np.logical_or.reduce([~np.isnan(column.values) for column in columns.values()])
+    filled = {}
+    for name, (header, values) in columns.items():
+        if name in rails and (abs(values) > 0).any() and not (values == 0).any():
+            filled[name] = Column(header, np.where(listed, np.nan_to_num(values), np.nan))
+    return columns | filled
+
+
+def _note_leavers(revision: Revision, name: str, values: np.ndarray) -> None:
+    """Whoever a result shows to have opted out has said no, just as on a list of opt-outs."""
+    if len(leavers := np.flatnonzero((values[:-1] > 0) & ~revision.now.opted_out)):
+        revision.leavers = np.union1d(revision.leavers, leavers)
+        revision.notes.append(f"{len(leavers):,} customers have '{name}', so they will not be contacted again.")
+
+
+def _exclude_leavers(revision: Revision, source: str) -> None:
+    """On the state that was just saved. Undoing its step takes the list back too."""
+    if not len(revision.leavers):
+        return
+    before = revision.now
+    entries = exclusions.entries_of(before.audience.ids[revision.leavers], None)
+    exclusions.exclude(Snapshot(before.workspace, before.id), entries, source or "results")
+    now = Snapshot(before.workspace, before.id)
+    *earlier, last = now.state.recordings
+    now.save(None, recordings=(*earlier, replace(last, exclusion=now.state.exclusions[-1].key)))
 
 
 def _restored(revision: Revision, last: Recording) -> Design:

@@ -61,6 +61,7 @@ class Revision:
         self.now, self.design, self.log = now, now.design, now.state.orders
         self.rounds = {r.id: r for r in now.rounds}
         self.notes: list[str] = []
+        self.leavers = np.zeros(0, int)  # the rows of customers whom these results show to have opted out
         self.unchanged = 0  # main results that were given again as they are
         self._results: dict[tuple[int, str], Results] = {}
 

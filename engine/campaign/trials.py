@@ -108,7 +108,9 @@ def _part(now: Snapshot, round: Round, draw: Draw) -> Part:
     within = frame[chances].mul(round.kept[1] / _kept(round, frame["probability"].to_numpy()), axis=0)
     frame = frame[["row", "position", "arm"]].join(within)
     frame = frame.assign(round=round.number, earlier=False, outcome=now.values(round)[places])
-    others = {name: now.values(round, name)[places] for name in round.results if name != round.main}
+    # An outcome that most customers lack is known only for its cases, who cannot be compared among themselves.
+    names = [name for name, one in round.results.items() if name != round.main and 2 * sum(one.known) > round.recorded]
+    others = {name: now.values(round, name)[places] for name in names}
     if round.kind != "past" and OPTED_OUT not in round.results:
         # Whoever is drawn again had not yet opted out, so an opt-out belongs to a customer's last round.
         left = now.opted_out & ~now.among(r for r in now.sends if r.number > round.number)

@@ -68,7 +68,7 @@ def record(
     if main and (absent_is_zero or (buyers_only and adds) or looks_like_attribution(table.file.roles)):
         refuse_if_one_arm(table.name, table.file.roles, rows[given | ~tested], map(now.arms, sends))
     if absent_is_zero:
-        columns[name] = _with_zeros(now, sends[0], name, first, findings)
+        columns = {one: _with_zeros(now, sends[0], one, column, findings) for one, column in columns.items()}
 
     def revise(revision: Revision) -> None:
         recording.state(revision, sends, columns)
@@ -76,7 +76,11 @@ def record(
             recording.check_holdout(revision, first.header or name, table.file.roles, trust_holdout)
         if main and headers[name] and revision.design.kind == "money" and not revision.design.currency:
             revision.design = revision.design.changed(currency=currency_of(table.frame[headers[name]]))
-        if buyers_only and adds and any(revision.pending(r) for r in sends):
+        if buyers_only and not absent_is_zero and not main:
+            revision.notes.append(
+                f"Everyone in this file has '{name}'. If it lists all, say so: the rest count as zero."
+            )
+        elif buyers_only and adds and any(revision.pending(r) for r in sends):
             revision.notes.append(
                 "Everyone in this file bought. If it lists all buyers, say so: the rest count as zero."
             )
@@ -145,7 +149,7 @@ def _with_zeros(now: Snapshot, round: Round, name: str, column: Column, findings
     absent = np.isnan(values[rows])
     if np.isnan(old).any():
         if earlier := (absent & (abs(old) > 0)).sum():
-            findings.notes.append(f"{earlier:,} customers who are not in this file keep the result recorded earlier.")
+            findings.notes.append(f"{earlier:,} customers who are not in this file keep their earlier '{name}'.")
         absent &= np.isnan(old)
     values[rows[absent]] = 0
     return column._replace(values=values)

@@ -198,6 +198,7 @@ class Recording:
     sent: dict[int, str | None] = field(default_factory=dict)
     mappings: dict[str, Choices | None] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # what the user should know of its consequences
+    exclusion: str | None = None  # the key of the do-not-contact list that its opt-outs made
 
 
 @dataclass(frozen=True)

@@ -273,3 +273,24 @@ class TestEveryoneAsTheHoldOut:
     def test_overlapping_windows_are_pointed_out(self, twice, write, orders):
         notes = intake.record_orders(twice, write(orders), window=40, preview=True)["notes"]
         assert any("before that round's window had closed" in note for note in notes)
+
+
+def test_a_guardrail_that_marks_only_its_cases_is_zero_for_the_rest(start, write):
+    campaign = start(guardrails=["complained"])
+    frame = results(campaign, outcome=AMOUNTS, complained=np.where(EVERY_FIFTH, "yes", None))
+    intake.record(campaign, write(frame[:150]))
+    np.testing.assert_array_equal(campaign.ledger().complained, [*EVERY_FIFTH[:150], *[np.nan] * 50])
+    intake.record(campaign, write(frame[EVERY_FIFTH > 0]), absent_is_zero=True)
+    assert list(campaign.ledger().complained) == list(EVERY_FIFTH)
+
+
+def test_whoever_a_result_shows_to_have_unsubscribed_is_not_contacted_again(start):
+    campaign = start(guardrails=["Unsubscribed", "returned"])
+    frame, as_shown = results(campaign, outcome=AMOUNTS, unsubscribed=EVERY_FIFTH), campaign.as_of(campaign.status())
+    as_shown.record(frame.assign(returned=1 - EVERY_FIFTH))
+    assert campaign.reach().contactable == 360
+    before = campaign.status().state
+    campaign.record(frame)
+    assert campaign.status().state == before
+    campaign.undo()
+    assert campaign.reach().contactable == 400

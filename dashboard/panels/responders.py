@@ -1,0 +1,55 @@
+"""Who responds to an offer: its segments, and how well its ranking holds up."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from dashboard.charts import evaluation as charts
+from dashboard.widgets import ui, work
+from dashboard.wording import answers
+from dashboard.wording.terms import Terms
+from engine.campaign import Campaign, Status
+from engine.evaluation.result import Evaluation
+
+
+def segments(campaign: Campaign, now: Status) -> Evaluation | None:
+    """Gives the evaluation of the offer that is shown, if it can be measured."""
+    evaluation: Evaluation = work.computed(campaign, "Working out the results", "evaluate")
+    names = [offer.name for offer, effect in zip(now.design.offers, evaluation.effects, strict=True) if effect.known]
+    if not names:
+        return None
+    st.subheader("Who responds")
+    offer = evaluation.offer if evaluation.offer in names else names[0]
+    if len(now.design.offers) > 1:
+        key = f"responders {now.id} {names}"
+        offer = st.segmented_control("To", names, default=offer, required=True, format_func=ui.text, key=key)
+    evaluation = evaluation if offer == evaluation.offer else replace(evaluation, named=offer)
+    st.markdown(answers.ranking(evaluation))
+    ui.table(answers.segments(evaluation))
+    st.caption(
+        f"Lifts are in {ui.text(Terms(now.design).unit)}, each measured on results that did not find its segment."
+    )
+    if not evaluation.drivers.empty:
+        with st.expander("What drives the ranking"):
+            st.caption(answers.DRIVERS)
+            for kind in evaluation.drivers["kind"].unique():
+                ui.table(answers.drivers(evaluation, kind))
+    return evaluation
+
+
+def ranking(now: Status, evaluation: Evaluation) -> None:
+    terms = Terms(now.design)
+    st.subheader("How well the ranking works")
+    ui.cards(*(tuple(map(ui.text, figure)) for figure in answers.headline_figures(evaluation)))  # type: ignore[arg-type]
+    st.caption(f"In {ui.text(terms.unit)}, with 95% ranges. {answers.GAIN}")
+    top, qini, tenths, rounds = st.tabs(["Lift in the top share", "Total gain (Qini)", "By tenth", "By round"])
+    with top:
+        ui.chart(charts.uplift_curve(evaluation.curve, terms), "The offer's lift in each top share of the ranking")
+    with qini:
+        ui.chart(charts.qini_curve(evaluation.qini, terms), "The total gain from targeting each top share")
+    with tenths:
+        ui.chart(charts.decile_bars(evaluation.deciles, terms), "The offer's lift in each tenth of the ranking")
+    with rounds:
+        st.caption("The model's own forecasts. It has settled when its top 20% stops changing.")
+        ui.table(answers.history(now, evaluation))
+    st.caption(answers.UNSEEN)
