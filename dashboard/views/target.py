@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from dashboard.panels import conditions, costs, example, past
+from dashboard.panels import conditions, costs, example, past, responders
 from dashboard.panels.files.downloads import file_options
 from dashboard.panels.target import lists, newer, rollouts
 from dashboard.widgets import ui, work
-from dashboard.wording import answers, course
+from dashboard.wording import course
 from dashboard.wording.report import Report
 from dashboard.wording.terms import Terms
 from engine.evaluation.decision import Verdict
@@ -95,11 +95,7 @@ if not (now.rolling_out or best.obstacle):
                     lists.preview(chosen, terms)
             rollouts.start(campaign, now, chosen.size, cut_off, include_offered)
 
-for evaluation in evaluations[:1]:
-    if evaluation.effect.known:
-        st.subheader("Who responds")
-        ui.table(answers.segments(evaluation))
-
 if not best.obstacle:
+    responders.segments(campaign, now)
     with st.expander("Make a list for newer customers", expanded=newer.started(now)):
         newer.show(campaign, now)

@@ -10,6 +10,7 @@ from dashboard.wording.terms import Terms, round_name
 from engine.acquisition import STRATEGIES
 from engine.campaign import Round, Status
 from engine.design.declared import Design
+from engine.evaluation.evidence import Evidence
 from engine.evaluation.recommendation import Recommendation
 from engine.evaluation.sample import Estimate
 from engine.models import MODELS
@@ -53,7 +54,7 @@ def prices(design: Design) -> pd.DataFrame:
     return pd.DataFrame(table)
 
 
-def arms(best: Recommendation) -> pd.DataFrame:
+def arms(best: Evidence) -> pd.DataFrame:
     """Raw counts, with nothing weighted, adjusted or limited."""
     terms, counted = Terms(best.design), best.arms
     table = {
@@ -69,7 +70,7 @@ def arms(best: Recommendation) -> pd.DataFrame:
     return pd.DataFrame(table)
 
 
-def lifts(best: Recommendation) -> pd.DataFrame:
+def lifts(best: Evidence) -> pd.DataFrame:
     lines = [
         (
             line["offer"],
@@ -83,7 +84,7 @@ def lifts(best: Recommendation) -> pd.DataFrame:
     return pd.DataFrame(lines, columns=["Sent to everyone", "Lift (95% range)", "Relative lift (95% range)"])
 
 
-def differences(best: Recommendation) -> pd.DataFrame:
+def differences(best: Evidence) -> pd.DataFrame:
     lines = [
         (
             f"‘{line['offer']}’ less ‘{line['other']}’",

@@ -179,7 +179,7 @@ def _with_blanks_as_no(revision: Revision, columns: dict[str, Column]) -> dict[s
     listed = np.logical_or.reduce([~np.isnan(column.values) for column in columns.values()])
     filled = {}
     for name, (header, values) in columns.items():
-        if name in rails and (abs(values) > 0).any() and not (values == 0).any():
+        if name in rails and np.array_equal(pd.unique(values[~np.isnan(values)]), [1]):
             filled[name] = Column(header, np.where(listed, np.nan_to_num(values), np.nan))
     return columns | filled
 
@@ -232,7 +232,7 @@ def _in_words(revision: Revision, changes: Changes, source: str) -> tuple[str, s
     of = f" of '{revision.main}'" if revision.main not in (None, UNNAMED) else ""
     if len(changes.rows):
         entry = f"Recorded {changes.new:,} new results and {changes.corrected:,} corrections{of}{source}"
-        what = f"the upload of {len(changes.rows):,} results{of}{source}"
+        what = f"the upload of {len(changes.rows):,} result{'s' * (len(changes.rows) > 1)}{of}{source}"
     else:
         others = " and ".join(f"'{name}'" for name in changes.others)
         said = f"results of {others}" if others else "orders that changed no result"

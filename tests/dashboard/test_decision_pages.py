@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from dashboard.wording.report import render
-from engine import Audience, Campaign
+from engine import Audience, Campaign, Offer, Outcome
 
 NASTY = "<script>alert(1)</script> ![x](y)"
 
@@ -25,7 +25,9 @@ def tested(tmp_path):
 
 
 def words(app):
-    parts = [element.value for kind in (app.markdown, app.subheader, app.caption, app.info) for element in kind]
+    parts = [
+        element.value for kind in (app.markdown, app.subheader, app.caption, app.info, app.warning) for element in kind
+    ]
     parts += [table.value.to_csv() for table in app.table]
     return "\n".join(parts).replace("\\", "").replace("\u2060", "")
 
@@ -45,12 +47,44 @@ def test_a_handful_of_results_shows_no_figures(campaign, respond, show):
     batch = campaign.propose()
     campaign.commit()
     campaign.record(respond(batch.groupby("treated").head(2)))
-    assert "too few results" in words(show("results")) and not show("results").metric
+    assert "Round 1 has 2% of its results" in words(app := show("results")) and not app.metric and not app.table
     assert "No list yet" in words(show("target")) and "No list yet" in render(campaign)
 
 
 def test_results_lead_with_the_answer(tested, show):
     app = show("results")
     assert "The ranking finds customers who respond more" in words(app)
-    assert float(field(app.metric, "Top 20%").value) == pytest.approx(100 * tested.evaluate().top(0.2).value, abs=0.05)
-    assert len(app.get("plotly_chart")) == 3 and "Similar groups" in words(app)
+    shown = float(app.metric[1].value.replace("\\", ""))
+    assert shown == pytest.approx(100 * tested.evaluate().top(0.2).value, abs=0.05)
+    assert len(app.get("plotly_chart")) == 4 and "Similar groups" in words(app)
+
+
+def test_a_round_is_closed_and_opened_again_on_the_page(campaign, respond, show):
+    results = respond(campaign.propose())
+    campaign.commit()
+    campaign.record(results[results["outcome"] > 0])
+    app = field(show("results").button, "They bought nothing").click().run()
+    assert campaign.status().results == 200 and "Last change: closing round 1" in words(app)
+    field(app.button, "Take it back").click().run()
+    assert campaign.status().results == results["outcome"].sum()
+
+
+def test_offers_that_cut_churn_work_and_a_worsened_guardrail_stands_beside_them(tmp_path, show):
+    rng, size = np.random.default_rng(0), 3000
+    customers = pd.DataFrame({"customer_id": range(size), "age": rng.random(size)})
+    design = {
+        "offers": [Offer(NASTY), Offer("Mug")],
+        "outcome": Outcome("churned", "yes/no", better="lower"),
+        "guardrails": [Outcome("refunds", "money")],
+        "currency": "EUR",
+    }
+    audience = Audience.from_frames(customers, "customer_id")
+    campaign = Campaign.create(tmp_path / "workspace", "a", audience, budget=size, rounds=1, **design)
+    ledger = campaign.ledger(campaign.commit())
+    first, mug = ledger["offer"] == NASTY, ledger["offer"] == "Mug"
+    churned, refunds = rng.random(size) < 0.4 - 0.1 * first - 0.25 * mug, 9.5 * (rng.random(size) < 0.05 + 0.3 * mug)
+    campaign.record(ledger.assign(outcome=churned, refunds=refunds))
+    app = show("results")
+    assert app.subheader[0].value == "Both offers work" and f"‘Mug’ clearly does more than ‘{NASTY}’" in words(app)
+    assert "clearly worsens" in app.warning[0].value and "Refunds per customer,Mug,+€" in words(app)
+    assert "‘churned’ (yes or no, lower is better)" in words(app)
