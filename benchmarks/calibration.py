@@ -1,6 +1,6 @@
 """Do the ranges, the chance of a profit, the no-harm bound and the claims keep their word? Simulated campaigns say.
 
-python -m benchmarks.calibration [--campaigns 200] [--settings NAME ...] [--every-round] [--ridge] [--jobs 2]
+python -m benchmarks.calibration [--campaigns 100] [--settings NAME ...] [--ridge] [--jobs 2]
 """
 
 import argparse
@@ -20,14 +20,17 @@ from engine.evaluation.sample import Estimate
 DRIFT = (1.8, 0.4, 1.2, 0.6)
 SETTINGS = {
     "no effect": Setting(lift=0),
-    "same effect": Setting(),
+    "same effect": Setting(every_round=True),
     "real gain": Setting(varying=0.12),
     "2% base rate": Setting(base=0.02, lift=0.01, budget=2000, customers=5000),
     "skewed revenue": Setting(varying=0.04, revenue=True),
     "one huge order": Setting(varying=0.04, revenue=True, huge=True),
     "unequal arms": Setting(past=600, budget=400),
     "three offers": Setting(varying=0.08, offers=3, budget=1600, customers=4000),
-    "everyone held out, drift": Setting(drift=DRIFT, holdout="everyone", kept=0.5, budget=400, customers=4000),
+    "everyone held out, drift": Setting(
+        drift=DRIFT, holdout="everyone", kept=0.5, budget=400, customers=4000, every_round=True
+    ),
+    "three offers, no effect": Setting(lift=0, offers=3, budget=1600, customers=4000, share=1 / 2),
     "emcm": Setting(strategy="emcm", share=1 / 2),
 }
 COSTS = (0.5, 1, 1.5)  # of a contact, as multiples of the mean effect
@@ -36,10 +39,10 @@ CAPS = (None, 0.03, 0.2)  # as shares of what sending to everyone costs
 CHANCES = [0, 0.6, 0.7, 0.8, 0.9, 0.975, 1]  # edges of the bands in which `chance_of_profit` is checked
 
 
-def campaign(setting: Setting, seed: int, fitter: Fitter, every_round: bool = False) -> list[dict[str, Any]]:
+def campaign(setting: Setting, seed: int, fitter: Fitter) -> list[dict[str, Any]]:
     """A line on the estimates, and then one for the recommendation at each price."""
     world = World(setting, seed)
-    seen = list(looks(world, seed, fitter, every_round))
+    seen = list(looks(world, seed, fitter))
     return [_estimates(world, seen), *_recommendations(world, seen)]
 
 
@@ -87,9 +90,9 @@ def _covers(estimate: Estimate, truth: float) -> bool:
     return estimate.low - 1e-6 <= truth <= estimate.high + 1e-6
 
 
-def study(setting: Setting, seeds: range, fitter: Fitter, every_round: bool = False, jobs: int = 1) -> pd.DataFrame:
+def study(setting: Setting, seeds: range, fitter: Fitter, jobs: int = 1) -> pd.DataFrame:
     """A column for each figure, blank on the lines to which it does not apply."""
-    found = Parallel(jobs)(delayed(campaign)(setting, seed, fitter, every_round) for seed in seeds)
+    found = Parallel(jobs)(delayed(campaign)(setting, seed, fitter) for seed in seeds)
     return pd.DataFrame([line for lines in found for line in lines]).astype(float)
 
 
@@ -101,9 +104,8 @@ def reliability(lines: pd.DataFrame) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--campaigns", type=int, default=200)
+    parser.add_argument("--campaigns", type=int, default=100)
     parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
-    parser.add_argument("--every-round", action="store_true", help="also look after each round, and stop by the rule")
     parser.add_argument("--ridge", action="store_true", help="a quick stand-in for the model, and random choices")
     parser.add_argument("--jobs", type=int, default=1)
     options, every = parser.parse_args(), []
@@ -115,7 +117,7 @@ def main() -> None:
             setting, fitter = replace(setting, strategy="random"), ridge
         first = 10_000 * (1 + list(SETTINGS).index(name))
         seeds = range(first, first + max(1, int(options.campaigns * setting.share)))
-        every.append(lines := study(setting, seeds, fitter, options.every_round, options.jobs))
+        every.append(lines := study(setting, seeds, fitter, options.jobs))
         print(f"{name}: {len(seeds)} campaigns\n{_summary(lines)}\n", flush=True)
     print(f"all settings\n{_summary(pd.concat(every))}\n\n{reliability(pd.concat(every, ignore_index=True)).round(3)}")
 

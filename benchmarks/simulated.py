@@ -48,6 +48,7 @@ class Setting:
     budget: int = 800
     customers: int = 3000
     strategy: str = "optimal"
+    every_round: bool = False  # look after each round, and not only after the last
     share: float = 1.0  # of the campaigns asked for
 
 
@@ -110,7 +111,7 @@ class Look(NamedTuple):
         return Recommendation(self.assessment, design, self.rounds_left, forecast=forecast, ids=pd.Index)
 
 
-def looks(world: World, seed: int, fitter: Fitter, every_round: bool) -> Iterator[Look]:
+def looks(world: World, seed: int, fitter: Fitter) -> Iterator[Look]:
     """Run a campaign. Gives what is known after each round, or after the last."""
     setting, audience, rounds = world.setting, world.audience, len(world.setting.drift)
     everyone, clusters, fits = np.ones(len(audience), bool), find_clusters(audience, seed), {}
@@ -137,7 +138,7 @@ def looks(world: World, seed: int, fitter: Fitter, every_round: bool) -> Iterato
         batch, draw = _thinned(world, batch, number)
         outcome = world.test(batch["row"].to_numpy(), batch["arm"].to_numpy(), number)
         ledger, draws = pd.concat([ledger, batch.assign(outcome=outcome, round=number)]), [*draws, draw]
-        labels, looking = _labels(ledger, setting.offers), number == rounds or (every_round and number > 0)
+        labels, looking = _labels(ledger, setting.offers), number == rounds or (setting.every_round and number > 0)
         if looking or setting.strategy != "random":
             scores = [score(one, len(audience), seed) for one in fit(limited(labels))]
         if looking:

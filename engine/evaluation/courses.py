@@ -47,6 +47,9 @@ class Prices:
             )
         unseen = [evidence.expected(place, evidence.assessment["offers"][place]["unseen"]) for place in offers]
         self.unseen_profit, self.unseen_spend = np.array(unseen, float).swapaxes(0, 1)
+        measured = np.array([sample["inverse"].any() for sample in evidence.samples])
+        if measured.any():  # an offer with no results in this campaign could not be priced, so it goes on no list
+            self.profit[~measured] = self.unseen_profit[~measured] = -np.inf
         self.earnings = np.array([evidence.earnings(place) for place in offers])
         self.scale = float(np.mean([evidence.scale(place) for place in offers]))
 
@@ -84,8 +87,8 @@ class Policy:
     def priced(self) -> Priced:
         prices = self.prices
         sample = prices.evidence.mixed(self.gets, start=self.start, end=self.end)
-        own = ((self.gets * values).sum(0) for values in (prices.earnings, prices.unseen_profit, prices.unseen_spend))
-        earnings, forecast, spend = own
+        own = self.arm - 1, np.arange(len(self.arm))
+        earnings, forecast, spend = prices.earnings[own], prices.unseen_profit[own], prices.unseen_spend[own]
         return Priced(sample, earnings, prices.scale, forecast, spend)
 
     def parts(self, share: float) -> np.ndarray:
@@ -149,7 +152,7 @@ class Course:
         """Of the whole list, against sending nothing."""
         if not self.size:
             return NOTHING
-        if self.prices.evidence.obstacle:
+        if self.prices.evidence.obstacle or not np.isfinite(self.forecast):
             return Estimate()
         means = (np.array([amount / self.size]) for amount in (self.forecast, self.spend))
         return Estimate.of(scaled(self.policy.each(np.array([self.share]), *means), self.size).iloc[0])

@@ -10,7 +10,9 @@ from engine.evaluation.sample import NOTHING, Z95, Estimate, Sample, scaled
 SHARES = np.arange(1, 101) / 100
 JITTER = 0.5  # picking with this much extra noise is like picking on four fifths of the rows
 WALKS = 1000  # simulated errors of the curve, each also used with its sign turned
-EXTRAPOLATION_ERROR = 0.5  # of a step from a measured group to a smaller one that only the forecast can take
+# Only the forecast can say how a list differs from the group measured for it. Forecasts overshoot at the very top, so
+# this much of that step is taken, with this much of it as a standard error.
+STEP_TAKEN, STEP_ERROR = 0.5, 0.7
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,8 @@ class Priced:
 def extrapolated(measured: pd.DataFrame, forecast: np.ndarray) -> pd.DataFrame:
     """Move `Priced.tops` to groups whose forecast differs from the measured groups' (a difference estimator)."""
     step = forecast - measured["forecast"].fillna(0)
-    half = np.hypot((measured["high"] - measured["low"]) / 2, Z95 * EXTRAPOLATION_ERROR * step)
-    value = measured["value"] + step
+    half = np.hypot((measured["high"] - measured["low"]) / 2, Z95 * STEP_ERROR * step)
+    value = measured["value"] + STEP_TAKEN * step
     return pd.DataFrame({"value": value, "low": value.fillna(0) - half, "high": value.fillna(0) + half})
 
 

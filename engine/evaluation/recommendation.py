@@ -164,10 +164,13 @@ class Recommendation(Evidence):
         if self.obstacle:
             return Verdict.UNSURE, self.obstacle
         if not self.candidates:
-            return Verdict.UNSURE, "Nobody is left to send to."
+            return (
+                Verdict.UNSURE,
+                f"Nobody is left to send to: everyone is {', or '.join(self.left_out) or 'excluded'}.",
+            )
         everyone, z = self._measured_for_everyone, self.threshold
         if not everyone.known or not self.profit.known:
-            return Verdict.UNSURE, "This campaign has too few results of its own to measure a profit."
+            return Verdict.UNSURE, "This campaign has too few results or responses of its own to measure a profit."
         if not self.representative:
             return Verdict.UNSURE, TESTED_ONLY
         if not self.course.size:
@@ -186,10 +189,10 @@ class Recommendation(Evidence):
             rest = "nobody is expected to be better left out" if whole else "the list has not proved to earn more"
             return Verdict.EVERYONE, f"{subject} pays overall, and {rest}."
         found = "Some customers respond more than others" if self._gain else "No group has proved to respond better"
-        return (
-            Verdict.UNSURE,
-            f"{overall(everyone, z)}. {found}, and the list is expected to pay, but it is not proved.",
+        outlook = (
+            "seems to pay, but a proof needs more" if self.profit.sign() > 0 else "is expected to pay, but may not"
         )
+        return Verdict.UNSURE, f"{overall(everyone, z)}. {found}, and the list {outlook}."
 
     @cached_property
     def _measured_for_everyone(self) -> Estimate:

@@ -160,3 +160,14 @@ def test_an_outcome_that_never_varied_has_a_range(trial, assessed, kind, value):
         design, labels.rows
     )
     assert best.effects[0].low < -1 / 40 and best.effects[0].high > 1 / 40 and best.sends.empty and not best.proved
+
+
+def test_an_offer_without_results_goes_on_no_list_and_spoils_no_figure(assessed):
+    _, audience, labels = yes_no(lambda x, treated: 0.3 + 0.2 * treated * x[:, 0], size=3000)
+    labels = replace(labels, chances=np.c_[labels.probability, np.zeros(3000)])
+    design = BOUGHT.changed(offers=[Offer("Tried", contact_cost=1), Offer("Added later")])
+    hopeful = Fit(lambda rows: (0 * rows + 0.3, 0 * rows + 0.5))
+    look = assessed(audience, labels, 1, lambda *given: [ridge(given[0], given[1].against(0))[0], hopeful], design)
+    best = look.recommend(design, labels.rows)
+    assert best.counts["Added later"] == 0 and best.profit.low > 0 and best.curve["value"].notna().all()
+    assert not best.to_everyone["Added later"].profit.known and best.best_single == "Tried"
