@@ -35,8 +35,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         return {"cancelled": number}
     if args.again:
         number, sizes = now.round(None, "test").number, now.round(None, "test").sizes
-        if args.sent:
-            campaign.mark_sent(number, args.sent)
+        for note in campaign.mark_sent(number, args.sent) if args.sent else ():
+            print(note)
     elif now.tests and now.tests[-1].waiting and not args.another:
         # A scheduled job that runs twice must neither spend two rounds nor send one list twice.
         last = now.tests[-1].number

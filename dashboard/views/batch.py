@@ -38,7 +38,8 @@ name, everyone = round_name(now, number), now.design.holdout == "everyone"
 
 def committed(this: Round) -> None:
     def mark_sent(day: date | None) -> None:
-        campaign.mark_sent(this.number, day.isoformat() if day else None)
+        notes = campaign.mark_sent(this.number, day.isoformat() if day else None)  # on what became of its results
+        st.session_state.confirmation = ui.text(" ".join(notes))
 
     def cancel(shown: Campaign) -> str:
         shown.cancel(this.number)

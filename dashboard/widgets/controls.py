@@ -22,14 +22,17 @@ def bound(widget: Widget, label: str, stored: Any, save: Save, key: str = "", **
     key = f"{st.session_state.page} {st.session_state.campaign} {key} {label}"
 
     def changed() -> None:
+        st.session_state.edits += 1
         try:
             save(st.session_state[key])
         except (InputError, StorageError) as error:
             st.session_state["refusal" if isinstance(error, Gone) else f"{key} refusal"] = str(error)
 
-    # Setting it on every run would pull back a slider that the user has moved further meanwhile.
-    if key not in st.session_state or st.session_state[key] != stored:
-        st.session_state[key] = stored
+    # A browser that is still loading the widget can miss the run that sets it, and would then report a blank as the
+    # user's choice. So it is set until the user next edits something; after that it would undo what they are typing.
+    edits = st.session_state.setdefault("edits", 0)
+    if key not in st.session_state or st.session_state[key] != stored or st.session_state.get(f"{key} set") == edits:
+        st.session_state.update({key: stored, f"{key} set": edits})
     widget(label, key=key, on_change=changed, **options)
     if refusal := st.session_state.pop(f"{key} refusal", None):
         st.error(ui.text(refusal))

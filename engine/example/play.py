@@ -25,10 +25,20 @@ DESIGN = {
     "margin": 30,
     "currency": "GBP",
     "holdout": "everyone",
-    "budget": 3000,
+    "budget": 4500,
     "rounds": 3,
 }
 EXPECTED = Expectation(mean=0.035, rise=80.0)
+BESTSELLERS = {
+    "Coffee": ("Espresso beans", "Filter papers", "Decaf"),
+    "Bakery": ("Sourdough", "Croissants", "Rye bread"),
+    "Garden": ("Compost", "Tulip bulbs", "Twine"),
+    "Pets": ("Dog food", "Cat litter", "Bird seed"),
+    "Baby": ("Nappies", "Wipes", "Bibs"),
+    "Wine": ("House red", "Prosecco", "Rosé"),
+    "Sport": ("Running socks", "Yoga mat", "Tennis balls"),
+    "Books": ("Crime novel", "Cookbook", "Road atlas"),
+}
 
 
 def create_example(workspace: Workspace, name: str = NAME, seed: int = 0) -> Campaign:
@@ -45,11 +55,13 @@ def create_example(workspace: Workspace, name: str = NAME, seed: int = 0) -> Cam
 
 
 def _as_exported(shop: Shop) -> Audience:
-    """With columns named as a manager would read them."""
+    """With columns and best-selling products named as a manager would read them."""
     names = {"days_since_order": "Days since last purchase", "orders": FREQUENCY, "spend": SPEND}
     customers = shop.customers.rename(columns=names | {name: name.title() for name in ("age", "region", "joined")})
     customers[BASKET] = shop.baskets.round(2)
-    return Audience.from_frames(customers, "customer_id", shop.purchases, "product_id")
+    best = {f"{aisle} {rank}": name for aisle, names in BESTSELLERS.items() for rank, name in enumerate(names, 1)}
+    purchases = shop.purchases.assign(product_id=shop.purchases["product_id"].cat.rename_categories(best))
+    return Audience.from_frames(customers, "customer_id", purchases, "product_id")
 
 
 def simulate_results(campaign: Campaign) -> None:

@@ -26,7 +26,10 @@ def main_outcome(campaign: Campaign, now: Status) -> None:
 
     def change(**fields: Any) -> None:
         current = campaign.status().design.outcome or Outcome("bought", FROM_ORDERS["bought"])
+        undoable = len(campaign.status().state.recordings)
         campaign.configure(outcome=replace(current, **fields))
+        for measured_again in campaign.status().state.recordings[undoable:]:
+            st.session_state.confirmation = ui.text(" ".join(measured_again.notes))
 
     def measure(name: str | None) -> None:
         st.session_state[naming] = name == OTHER

@@ -13,7 +13,7 @@ from dashboard.wording.terms import Terms
 from engine.acquisition.rounds import audit_share_of
 from engine.campaign import Campaign, Outlook, Status
 
-NEAR = 0.98  # of the most that any budget should earn: close enough to leave alone
+NEAR = 0.9  # of the most that any budget should earn; the forecast is too rough to tell such budgets apart
 
 
 def suggestion(campaign: Campaign, now: Status, outlook: Outlook) -> None:
@@ -28,12 +28,18 @@ def suggestion(campaign: Campaign, now: Status, outlook: Outlook) -> None:
     without = f"Deciding without a test should earn {terms.profit(best.untested)}."
     if best.earnings <= best.untested:
         st.markdown(ui.text(f"At these figures no test should pay for itself. {without} Yours should earn {yours}."))
-    elif outlook.earnings(outlook.budget) >= NEAR * best.earnings:
-        st.markdown(ui.text(f"This budget should earn about the most: {yours} over test and roll-out. {without}"))
+    elif outlook.budget == best.budget:
+        st.markdown(ui.text(f"This budget should earn the most over test and roll-out: about {most}. {without}"))
     else:
-        text = f"should earn the most over test and roll-out: about {most}, against {yours} with yours. {without}"
-        st.markdown(f"A budget of **{count(best.budget)}** {ui.text(text)}")
-        controls.action(campaign, now, f"Use {count(best.budget)}", lambda it: it.configure(budget=best.budget))
+        near = outlook.earnings(outlook.budget) >= NEAR * best.earnings
+        text = f"about {most}. Yours {'is close, at' if near else 'should earn'} {yours}. {without}"
+        with st.container(horizontal=True, vertical_alignment="center"):
+            budget = count(best.budget)
+            st.markdown(
+                f"A budget of **{budget}** should earn the most over test and roll-out: {ui.text(text)}",
+                width="stretch",
+            )
+            controls.action(campaign, now, f"Use {budget}", lambda it: it.configure(budget=best.budget))
 
 
 def detection(campaign: Campaign, now: Status, outlook: Outlook) -> None:
