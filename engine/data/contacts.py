@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from engine.data.identifiers import holds_emails
-from engine.tables.cells import arrow, as_text, sample, series, words
+from engine.tables.cells import EMAIL, arrow, as_text, sample, series, words
 
 ADDRESS = r"""[^\s<>()\[\],;:"@]+@[^\s<>()\[\],;:"'@]+\.[\pL\pN-]+"""
 SOMEONE_ELSE = re.compile(r"owner|manager|agent|\brep\b|staff|refer|invite|\bby\b|sender|\bfrom\b|store|branch")
@@ -92,7 +91,7 @@ def addresses_in(column: pd.Series) -> pd.Series:
 
 
 def holds_inboxes(column: pd.Series) -> bool:
-    return holds_emails(column) or bool(sample(column).str.contains(r"<\S+@\S+>").mean() > 0.5)
+    return bool(sample(column).str.fullmatch(rf"{EMAIL}|.*<{EMAIL}>").mean() > 0.5)
 
 
 def inbox_column(frame: pd.DataFrame) -> str | None:

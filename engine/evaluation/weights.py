@@ -57,7 +57,10 @@ def sample_weights(draws: list[Draw], population: np.ndarray, ticket: np.ndarray
         reached |= _combine(stretch, ~reached & ~taken, population, ticket, weights)
         stretch, taken = [], taken | draw.reach if draw else taken
     for draw in (d for d in draws if d.kind == "past" and not d.representative):
-        alone = draw.known & (draw.rows >= 0) & (population & ~reached)[draw.rows]
+        inside = draw.known & (draw.rows >= 0) & population[draw.rows]
+        alone = inside & ~reached[draw.rows]
+        # Its offer may be why some have left the population since, so they count as far as the others do.
+        weights[id(draw)][draw.known & ~inside] = alone.sum() / max(1, inside.sum())
         weights[id(draw)][alone], reached[draw.rows[alone]] = 1, True
     if (reached & population).sum() >= REPRESENTED * population.sum() and any(w.any() for w in weights.values()):
         return Weights(list(weights.values()), True)
