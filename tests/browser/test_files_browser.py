@@ -50,7 +50,7 @@ def test_hillstrom_from_upload_to_target_list(page, server, public_data, tmp_pat
     create(page, "Hillstrom")
     upload(page, tmp_path / "list.csv", "customers")
     upload(page, tmp_path / "past.csv", "past")
-    choose(page, "The offer to study is", "Womens E-Mail")
+    choose(page, "Offers to study", "Womens E-Mail")
     page.reload()  # neither the files nor the choice is lost
     settle(page)
     page.get_by_text("were a random sample").click()
