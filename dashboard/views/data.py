@@ -7,7 +7,7 @@ import streamlit as st
 
 from dashboard.panels import past
 from dashboard.panels.files import drafts
-from dashboard.panels.files.opt_outs import exclusions_upload
+from dashboard.panels.files.opt_outs import SLOT, exclusions_upload
 from dashboard.panels.files.remarks import show_findings
 from dashboard.panels.files.setup import SLOTS, files_form
 from dashboard.widgets import controls, ui, work
@@ -63,12 +63,14 @@ with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f"This takes back {ui.text(what)}, with its changes of consent. Do-not-contact lists stand.")
             controls.action(campaign, now, "Go back to the earlier customers", undo_refresh)
 
-ui.cards(
-    ("Customers", count(summary["customers"]), "in your list"),
-    ("With purchases", count(summary["buyers"]), f"{percent(summary['buyers'] / summary['customers'])} of customers"),
-    ("Products", count(summary["products"]), "in their orders"),
-    ("Past results", count(sum(r.size for r in now.past)), "from an earlier campaign"),
-)
+figures = [
+    ("Customers", summary["customers"], "in your list"),
+    ("With purchases", summary["buyers"], f"{percent(summary['buyers'] / summary['customers'])} of customers"),
+    ("Products", summary["products"], "in their orders"),
+    ("Past results", sum(r.size for r in now.past), "from an earlier campaign"),
+    ("Not contacted", summary["customers"] - summary["contactable"], "on no send list"),
+]
+ui.cards(*((label, count(value), note) for label, value, note in figures if value))
 offer, holdout = summary["opted_out"]["offer"], summary["opted_out"]["holdout"]
 if offer + holdout:
     st.info(
@@ -98,5 +100,5 @@ with st.expander("Add or refresh files", expanded=any(drafts.kept(campaign, slot
     else:
         st.caption("Until someone is tested, a new customer file replaces the list. Every refusal stands.")
     files_form(campaign)
-with st.expander("Do-not-contact lists", expanded=bool(drafts.kept(campaign, "new exclusions"))):
+with st.expander("Do-not-contact lists", expanded=bool(drafts.kept(campaign, SLOT) or now.do_not_contact)):
     exclusions_upload(campaign)

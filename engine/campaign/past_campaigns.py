@@ -36,10 +36,13 @@ def declared_offers(now: Snapshot) -> list[str] | None:
 
 def repeats(now: Snapshot, past: Past) -> bool:
     """Whether the campaign holds these results already, or a part or a slightly different version of them."""
-    new = pd.DataFrame({"id": past.ids, "arm": past.arm, "value": past.results.iloc[:, 0]})
+    name, values = next(past.results.items(), ("", None))
+    new = pd.DataFrame({"id": past.ids, "arm": past.arm, "value": 0 if values is None else values}).drop_duplicates(
+        "id"
+    )
     for round in now.past:
-        value = now.values(round, past.results.columns[0] if past.results.columns[0] in round.results else None)
-        old = pd.DataFrame({"id": now.ids(round), "arm": now.arms(round)["arm"], "value": value})
+        value = 0 if values is None else now.values(round, name if name in round.results else None)
+        old = pd.DataFrame({"id": now.ids(round), "arm": now.arms(round)["arm"], "value": value}).drop_duplicates("id")
         both = new.merge(old, on="id", suffixes=("", "_then"))
         active = both[(both["value"] != 0) | (both["value_then"] != 0)]
         same_arms = 2 * len(both) > min(len(new), len(old)) and (both["arm"] == both["arm_then"]).all()
@@ -83,7 +86,7 @@ def add(before: Snapshot, past: Past, representative: bool, sent: str | None, wi
         None if past.then is None else describe(past.then, np.arange(len(rows))),
         offers=offers,
         sent=sent and rounds.checked_time(sent),
-        representative=bool(representative or np.count_nonzero(past.rows >= 0) == before.customers),
+        representative=bool(representative or len(np.unique(past.rows[past.rows >= 0])) == before.customers),
         results={name: ledger.save_measured(folder, results[name].to_numpy(), past.arm, offers) for name in results},
         settled=("offers",) * bool(past.offers) + ("outcome",) * (before.design.outcome is None),
     )
@@ -115,7 +118,9 @@ def _from_frame(now: Snapshot, frame: pd.DataFrame, blank_is_zero: bool | None) 
     further = [columns[words(name)].rename(name) for name in [*others, *FROM_ORDERS] if words(name) in columns]
     main = [] if "outcome" not in columns and further and now.design.outcome else [pick(frame, "outcome")]
     results = read_outcomes([*main, *further], groups.arm >= 0, blank_is_zero, findings)
-    past = enrol(today, ids, find_rows(today, ids), groups, results, columns.get("probability"), findings)
+    past = enrol(
+        today, ids, find_rows(today, ids), groups, results, columns.get("probability"), findings, columns.get("round")
+    )
     described = frame.loc[:, [words(name) not in {"treated", "offer", *map(words, results)} for name in frame]]
     then = own_features(today, described, past, findings)
     if past.rows.max() < 0 and then.features.columns.empty:

@@ -54,7 +54,8 @@ class Audience:
         Every other column is a feature, unless it is in `leave_out` or looks like an id, a name or free text. `kinds`
         overrides the guess for a column: "number", "category", "date" or "detail". A column that may speak of consent
         or bounces is applied, or refused with a question. `consent` answers for a column, with the values that mean
-        yes or with None if it is about something else. `consent={}` says that no column is about consent.
+        yes, True to have them guessed, or None if it is about something else.
+        `consent={}` says that no column is about consent.
         """
         check_frame(customers, "The customers")
         check_customers(customers)

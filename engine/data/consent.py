@@ -15,8 +15,9 @@ from engine.data.contacts import holds_inboxes
 from engine.tables.cells import BLANKS, Question, arrow, cell, distinct, fold, pick, sample, series, spread, words
 from engine.tables.dates import DATE, NO_DATE
 
-Answers = Mapping[str, Collection[object] | None]  # column -> the values that mean yes; None if it is not consent
-Sense = Literal["refusal", "maybe refusal", "permission", "setting", "topic", "status", "account", None]
+# By column: the values that mean yes, True to have them guessed, or None if it is not about consent.
+Answers = Mapping[str, Collection[object] | bool | None]
+Sense = Literal["refusal", "maybe refusal", "permission", "setting", "topic", "status", "remarks", None]
 FEW = 30  # a column with more different values holds tags or notes, and nobody can be asked about each
 IDS_FROM = 100  # a sample this large with no repeats holds ids, names or addresses
 
@@ -30,6 +31,7 @@ class Says(Enum):
     ON = auto()  # "active"
     OFF = auto()  # "disabled"
     IDLE = auto()  # "inactive", which is more often said of buying than of mail
+    STAGE = auto()  # "lapsed", "gold"
     DATE = auto()
     NUMBER = auto()
     OTHER = auto()
@@ -37,7 +39,7 @@ class Says(Enum):
 
 YES = {Says.TRUE, Says.AGREES, Says.ON}
 NO = {Says.FALSE, Says.REFUSES, Says.OFF, Says.IDLE}
-UNKNOWN = {Says.DATE, Says.NUMBER, Says.OTHER}
+UNKNOWN = {Says.STAGE, Says.DATE, Says.NUMBER, Says.OTHER}
 
 
 class Reading(NamedTuple):
@@ -70,7 +72,7 @@ class Consent(NamedTuple):
 
 def screen(frame: pd.DataFrame, answers: Answers | None = None, skip: Collection[object] = ()) -> Consent:
     """The columns in `answers` are read as stated, and all others but `skip` by their names and values."""
-    answers = {pick(frame, name).name: yes for name, yes in (answers or {}).items()}
+    answers = {pick(frame, name).name: None if yes is False else yes for name, yes in (answers or {}).items()}
     stated = {name: _stated(frame[name], yes) for name, yes in answers.items() if yes is not None}
     others = (column for name, column in frame.items() if name not in answers and name not in skip)
     found = {column.name: reading for column in others if (reading := read(column))}
@@ -94,19 +96,16 @@ def read(column: pd.Series) -> Reading | None:
     says = meanings(column)
     seen = set(says)
     if sense in ("refusal", "maybe refusal"):
-        return _read_refusals(says, sure=sense == "refusal")
+        counts = Says.NUMBER in seen and known.VISITS.match(_label(column.name))
+        return _read_refusals(says, sure=sense == "refusal" and not counts)
     if sense == "permission":
         return _read_permissions(says)
     if Says.REFUSES in seen or (Says.AGREES in seen and len(says) <= FEW):
         return _read_statements(says, named=sense is not None)
-    switch = not seen & UNKNOWN and bool(seen & NO or (seen & YES and Says.BLANK in seen))
-    doubtful = {
-        "setting": bool(seen - {Says.ON}) and seen != {Says.BLANK},
-        "topic": switch or bool(seen & {Says.OFF, Says.IDLE}),
-        "status": (switch and bool(seen & NO or Says.TRUE in seen)) or Says.OFF in seen,
-        "account": Says.OFF in seen,
-    }
-    return Reading(_values(says, YES if seen & YES else UNKNOWN), sure=False) if doubtful.get(sense or "") else None
+    if not _doubtful(says, sense, _label(column.name)):
+        return None
+    only_yes = seen & YES and (sense in ("setting", "topic") or not seen & UNKNOWN)
+    return Reading(_values(says, YES if only_yes else set(Says) - NO), sure=False)
 
 
 def states_consent(name: object) -> bool:
@@ -116,11 +115,6 @@ def states_consent(name: object) -> bool:
 def names_consent(name: object) -> bool:
     """Whether a header points to consent even among an order's columns, where "Status" and "Deleted" do not."""
     return states_consent(name) or _sense(name) in ("setting", "topic")
-
-
-def guess_yes(column: pd.Series) -> list[str]:
-    """The values that most likely mean yes in a column that is known to hold consent."""
-    return (read(column) or _read_permissions(meanings(column))).yes
 
 
 def read_as_before(column: pd.Series, earlier: pd.Series, refused: np.ndarray) -> np.ndarray:
@@ -167,6 +161,7 @@ def meanings(column: pd.Series) -> pd.Series:
         Says.ON: text.str.fullmatch(known.ON.pattern),
         Says.OFF: text.str.fullmatch(known.OFF.pattern),
         Says.IDLE: text.str.fullmatch(known.IDLE.pattern),
+        Says.STAGE: text.str.fullmatch(known.STAGE.pattern),
         Says.DATE: folded.str.fullmatch(DATE) | (number > 10_000),  # spreadsheet days and Unix time
         Says.NUMBER: number.notna(),
     }
@@ -174,12 +169,26 @@ def meanings(column: pd.Series) -> pd.Series:
     return pd.concat([says, pd.Series({"": Says.BLANK})]) if (codes < 0).any() else says
 
 
+def _doubtful(says: pd.Series, sense: Sense, label: str) -> bool:
+    """Whether values that do not speak of consent by themselves may do so under this header."""
+    seen = set(says)
+    switch = not seen & UNKNOWN and bool(seen & NO or {Says.TRUE, Says.BLANK} <= seen)
+    if sense == "setting":
+        return seen not in ({Says.ON}, {Says.BLANK})
+    if sense == "topic":
+        return switch or bool(seen & {Says.OFF, Says.IDLE}) or seen == {Says.ON, Says.BLANK}
+    if sense == "status" and label not in known.PLACES and 1 < len(says) <= FEW:
+        codes = says.index.str.len().max() <= 2  # "A" and "U" could mean anything
+        switch = switch or codes or {Says.ON, Says.OTHER} <= seen
+    return (sense == "status" and switch) or (sense is not None and Says.OFF in seen)
+
+
 def _read_refusals(says: pd.Series, sure: bool) -> Reading | None:
     """Whatever is filled in, be it a yes, a date or a reason, is a refusal."""
     seen, clear = set(says), {Says.BLANK, Says.FALSE, Says.AGREES}
     if not sure and seen <= clear:
         return None
-    unclear = seen & {Says.ON, Says.NUMBER} or (Says.OTHER in seen and not seen & clear)
+    unclear = (Says.ON in seen and Says.REFUSES not in seen) or (Says.OTHER in seen and not seen & clear)
     return Reading(list(dict.fromkeys(["", *_values(says, {*clear, Says.ON})])), sure and not unclear)
 
 
@@ -202,8 +211,10 @@ def _read_statements(says: pd.Series, named: bool) -> Reading:
     return Reading(_values(says, set(Says) - NO if Says.REFUSES in seen else YES), sure=False)
 
 
-def _stated(column: pd.Series, yes: Collection[object]) -> Reading:
+def _stated(column: pd.Series, yes: Collection[object] | bool) -> Reading:
     """Values that let nobody through are more likely mistyped than meant."""
+    if isinstance(yes, bool):
+        yes = (read(column) or _read_permissions(meanings(column))).yes
     if len(column) and not agreed(column, yes).any() and not set(meanings(column)) <= NO:
         raise Question(
             f"{cell(column, np.ones(1, bool))} and every other value there counts as no consent, so nobody could be "
@@ -234,7 +245,7 @@ def _sense(name: object) -> Sense:
         return "setting"
     if known.TOPIC.search(label):
         return "topic"
-    return "status" if known.STATUS.fullmatch(label) else "account" if known.ACCOUNT_STATUS.fullmatch(label) else None
+    return "status" if known.STATUS.fullmatch(label) else "remarks" if known.REMARKS.fullmatch(label) else None
 
 
 def _channel(name: object) -> str | None:

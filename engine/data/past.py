@@ -111,21 +111,22 @@ def enrol(
     results: pd.DataFrame,
     probability: pd.Series | None,
     findings: Findings,
+    rounds: pd.Series | None = None,
 ) -> Past:
-    """Each customer once. `rows` finds them on today's list; one who is not on it counts like any other."""
+    """Each customer once, or once in each of a ledger's `rounds`. `rows` is -1 for one who is not on today's list."""
     label, arm, listed = groups.column if ids is None else ids, groups.arm, rows >= 0
     own = "past-" + as_text(pd.Series(np.arange(1, len(rows) + 1))) if ids is None else read_ids(ids)
     names = pd.Series(own.array).mask(listed, pd.Series(today.ids.array.take(rows)))
     customer = pd.factorize(keys(names, check=False))[0]
     person = np.where(listed, today.people.main[rows], len(today.people) + customer)  # one for each inbox
-    kept = arm >= 0
+    kept, round = arm >= 0, np.zeros(len(arm), int) if rounds is None else distinct(rounds)[0] + 1
 
     def leave_out(where: np.ndarray, reason: str) -> None:
         findings.leave_out(label, kept & where, f"past campaign: {reason}")
         kept[where] = False
 
     leave_out(customer < 0, "no id")
-    arms = pd.Series(arm).where(kept).groupby(person)
+    arms = pd.Series(arm).where(kept).groupby([person, round])
     if (mixed := kept & (arms.transform("min") != arms.transform("max")).to_numpy()).any():
         findings.notes.append(
             f"{file_name(label)}: {len(set(person[mixed])):,} customers are listed in more than one group, and are "
@@ -134,7 +135,7 @@ def enrol(
         leave_out(mixed, "in more than one group")
     outcome = results.iloc[:, 0].to_numpy() if results.shape[1] else np.zeros(len(rows))
     leave_out(np.isnan(outcome), "no result")
-    table = pd.DataFrame({"row": np.where(kept, customer, -1), "outcome": outcome})
+    table = pd.DataFrame({"row": np.where(kept, customer + round * len(arm), -1), "outcome": outcome})
     lines = once_each(label, table).index.to_numpy()
     if not 0 < np.count_nonzero(arm[lines]) < len(lines):
         raise InputError(f"{file_name(label)} needs results both of customers who got an offer and of a hold-out.")

@@ -46,7 +46,9 @@ def merge(old: Audience, new: Audience, tested: np.ndarray = NOBODY, adds: bool 
     if (name := new.people.id_name) and name not in details and (ids[rows] != new.ids).any():
         details = details.assign(**{name: new.ids.array})
     features = _columns(old.features, _named_like(new.features, old.features), latest)
-    features = features.drop(columns=details.columns, errors="ignore")  # the newer file says which of the two it is
+    # A whole newer file says which columns are features. A few added rows are too few to tell by.
+    demoted = [name for name in details if name in new.people.columns or (not adds and details[name].count())]
+    features = features.drop(columns=demoted, errors="ignore")
     details = _columns(old.details, details, latest).drop(columns=features.columns, errors="ignore")
     products = old.products.union(new.products)
     graph = sparse.vstack([_widen(old, products), _widen(new, products)], format="csr")

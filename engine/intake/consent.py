@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.data.consent import FEW, Answers, Consent, agreed, guess_yes, meanings, names_consent, screen
+from engine.data.consent import FEW, Consent, agreed, meanings, names_consent, screen
 from engine.data.findings import Findings
 from engine.data.kinds import KINDS
 from engine.tables.cells import as_text, file_name, pick, words
@@ -44,10 +44,8 @@ def settle(
     stated["consent"] = {name: [yes] if isinstance(yes, str) else yes for name, yes in answers.items()} or None
     # What the screen finds by itself is left to it, so that the next file's values are read afresh.
     stated["roles"] = {name: role for name, role in stated["roles"].items() if name not in sure or role != "consent"}
-    guessed: Answers = {name: guess_yes(frame[name]) for name in marked if name not in sure}
-    consent = screen(
-        frame[list(dict.fromkeys([*found.columns, *found.other_channels, *marked, *answers]))], {**guessed, **answers}
-    )
+    relevant = dict.fromkeys([*found.columns, *found.other_channels, *marked, *answers])
+    consent = screen(frame[list(relevant)], {name: True for name in marked if name not in sure} | answers)
     roles = roles | {name: "unused" for name in marked if name not in consent.columns}
     return consent, roles | {name: "consent" for name in consent.columns if roles[name] in OPEN}
 

@@ -59,7 +59,7 @@ class File:
     name: str | None = None
     year_first: bool | None = None  # whether 26-03-31 is in 2026
     encoding: str | None = None  # of a text file that is not Unicode
-    consent: dict[str, list[str] | None] | None = None  # by column, as `yes`; None for one that is not about consent
+    consent: dict[str, list[str] | bool | None] | None = None  # by column: as `yes`, True to guess, or None
     blank_is_zero: bool | None = None  # of a past campaign's results; otherwise a blank is unknown
 
 

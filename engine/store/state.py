@@ -147,7 +147,7 @@ class Choices:
 
     roles: dict[str, str] = field(default_factory=dict)
     yes: list[str] | None = None
-    consent: dict[str, list[str] | None] | None = None
+    consent: dict[str, list[str] | bool | None] | None = None
     control: str | None = None
     offer: str | None = None
     blank_is_zero: bool | None = None

@@ -74,7 +74,8 @@ def mapped_file(campaign: Campaign, purpose: str, slot: str, label: str) -> dict
         meanings.groups(form)
         if purpose in ("customers", "past"):
             _features(form)
-        spelling(form)
+        if purpose != "exclusions":
+            spelling(form)
     file = {name: value for name, value in form.draft.items() if name != "id"} | {"roles": form.roles}
     return file if answered else None
 

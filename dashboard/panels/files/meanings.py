@@ -30,7 +30,7 @@ def consent(form: Form) -> bool:
             form.roles[name] = "consent" if name in added else "category" if few else "unused"
         form.change(consent={name: yes for name, yes in answers.items() if name not in added} | dict.fromkeys(dropped))
 
-    def answer(name: str, yes: list[str]) -> None:
+    def answer(name: str, yes: list[str] | bool) -> None:
         form.change(consent=answers | {name: yes})
 
     options = [name for name, role in form.roles.items() if role in SHARED or name in chosen]
@@ -46,7 +46,7 @@ def consent(form: Form) -> bool:
             _ask(form, name, column, partial(answer, name), partial(choose, [n for n in chosen if n != name]))
             answered = False
         elif "values" in column:
-            yes = column["yes"] if name not in form.draft.get("consent", {}) else answers[name]
+            yes = form.draft.get("consent", {}).get(name, column["yes"])
             controls.bound(st.multiselect, _label(name), yes, partial(answer, name), form.key, **_values(column, yes))
         else:
             says = f"{count(column['refused'], 'row')} say no" + f", such as {column['example']}" * bool(
@@ -86,12 +86,13 @@ def _ask(form: Form, name: str, column: dict[str, Any], answer: controls.Save, d
         st.warning(f"Does **{ui.text(name)}** say who may be contacted? Nothing is loaded until you say.")
         yes = column.get("yes")
         if "values" in column:
+            st.caption(ui.text(f"It holds {listed(value or 'blanks' for value in column['values'][:8])}."))
             key = f"{form.key} {name} suggested"
             yes = st.multiselect(_label(name), default=yes, key=key, **_values(column, yes))
         else:
             st.caption(ui.text(f"It would keep {count(column['refused'], 'row')} out, such as {column['example']}."))
         with st.container(horizontal=True):
-            agree = partial(answer, yes or [])
+            agree = partial(answer, yes or True)
             st.button("Yes, use it", f"{form.key} {name} yes", on_click=agree, disabled=yes == [])
             st.button("No, it is about something else", f"{form.key} {name} no", on_click=dismiss)
 

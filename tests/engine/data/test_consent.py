@@ -33,6 +33,8 @@ APPLIED = {
     "SUBSCRIBED|opted_in|NEVER_SUBSCRIBED|transactional": "Member status; Subscription",
     "Marketing contact|Non-marketing contact": "Marketing contact status; Type",
     "active|Active|bounced|opted-out": "Status; Zustand",
+    "Allow|Do Not Allow": "Do not allow Bulk Emails",
+    "0|3": "Marketing emails bounced; spam_reports",
     "aktiv|abgemeldet": "Status",
     "|Do not contact": "Notes; Flag",
 }
@@ -49,6 +51,10 @@ ASKED = {
     "daily|weekly|never": "Email frequency; Newsletter",
     "gold|silver|unsubscribed": "Status; Tier",
     "vip|vip, do-not-email|": "Tags",
+    "A|U": "Status; subscriber_status",
+    "iscritto|cancellato": "Status",
+    "on|off": "notifications; special_offers; mktg_flag; muted",
+    "vip|vip; no-email": "Tags",
     "valid|risky|invalid": "Email validation; Deliverability",
 }
 UNRELATED = {
@@ -59,12 +65,13 @@ UNRELATED = {
     "active|trial|paused|cancelled": "Subscription status",
     "Subscriber|Lead|Customer": "Lifecycle Stage",
     "paid|pending|declined": "Last payment status; Status",
+    "delivered|in transit|returned": "Delivery status",
     "single|married": "Marital status",
     "CA|NE|OK|NY": "State",
     "yes|no": """Promotion; is_member; is_active; Has app; Opened last email; newsletter_clicked; voice_mail_plan;
         Emailed; Tax exempt; accepted_offer; Contact lenses; Cookie consent; Unsubsidized loan; Adopt in store; male""",
     "0.1|0.7": "Bounce rate; unsubscribe_risk; Spam score; Marketing spend; Consensus",
-    "0|1|7": "Emails opened; newsletter_opens; emails; Months subscribed; Contacts",
+    "0|1|7": "Emails opened; No. of emails; newsletter_opens; emails; Months subscribed; Contacts",
     "email|sms|none": "Preferred channel; Preferred contact method; Acquisition source",
     "No E-Mail|Mens E-Mail": "segment",
     "Spam|Bounce|Cleaned": "Favourite brand",
@@ -129,6 +136,10 @@ def test_an_answer_for_one_column_does_not_silence_the_others():
     assert load(columns, consent={}).contactable.all()
     with pytest.raises(InputError, match="nobody could be contacted"):
         load(columns, consent={"ok": ["ja"]})
+
+
+def test_dates_of_consent_can_be_accepted_as_they_are_guessed():
+    assert list(load({"consent_at": ["2026-01-05", None]}, consent={"consent_at": True}).contactable) == [True, False]
 
 
 def test_calling_a_column_a_feature_answers_a_doubt_but_overrides_no_plain_refusal():
