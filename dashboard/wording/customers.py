@@ -18,7 +18,9 @@ def consent_lines(summary: dict[str, Any]) -> list[str]:
     columns = [f"{name} ({count(refused)} no)" for name, refused in summary["consent"].items()]
     reasons = [f"{reason} ({count(number)})" for reason, number in summary["not_contacted"].items()]
     lines = [f"Consent is read from {listed(columns)}." if columns else "No column says who agreed to be contacted."]
-    return lines + [f"Not contacted: {', '.join(reasons)}."] * bool(reasons)
+    lines += [f"Not contacted: {', '.join(reasons)}."] * bool(reasons)
+    unchecked = f"Without an e-mail to look up in the do-not-contact lists: {count(summary['unchecked'])}."
+    return lines + [unchecked] * bool(summary["unchecked"])
 
 
 def change_lines(changes: dict[str, int]) -> list[str]:

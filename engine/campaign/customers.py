@@ -51,10 +51,6 @@ def combined(now: Snapshot, new: Audience, adds: bool) -> Refreshed:
     return fresh(now, new)
 
 
-def unchanged(now: Snapshot) -> Refreshed:
-    return Refreshed(now.audience, np.arange(now.customers))
-
-
 def fresh(now: Snapshot, new: Audience) -> Refreshed:
     """`new` by itself, with every refusal that the campaign knows of."""
     had = email_columns(now.audience)

@@ -20,6 +20,11 @@ class Findings:
             rows = {"row": row_numbers(column, positions), "value": as_text(column.iloc[positions]).array}
             self._rows.append(pd.DataFrame({"file": file_name(column), **rows, "reason": reason}))
 
+    def match(self, values: pd.Series, column: str | None, rows: np.ndarray) -> None:
+        """Note how many of a file's rows found a customer by this column, or by id."""
+        counts = {"rows": len(rows), "matched": int((rows >= 0).sum())}
+        self.matches.append({"file": file_name(values), "on": column or "id", **counts})
+
     def left_out(self) -> pd.DataFrame:
         """Every row left out, with its reason."""
         if not self._rows:

@@ -9,7 +9,7 @@ from engine.data.audience import Audience
 from engine.data.contacts import holds_inboxes, inboxes
 from engine.data.findings import Findings
 from engine.data.identifiers import float_twins, holds_emails, keys, locate, positions
-from engine.tables.cells import arrow, file_name, pick, sample, spread
+from engine.tables.cells import arrow, pick, sample, spread
 from engine.tables.origin import named
 
 OTHER_IDS = 0.1  # of the ids that two lists share: with more inboxes than this under another id, the ids are unrelated
@@ -98,9 +98,7 @@ def match_file(audience: Audience, values: pd.Series, column: str | None, findin
     blank = values.isna().to_numpy()
     findings.leave_out(values, blank, "no customer")
     findings.leave_out(values, (rows < 0) & ~blank, "not in the customer list")
-    findings.matches.append(
-        {"file": file_name(values), "on": column or "id", "rows": len(rows), "matched": int((rows >= 0).sum())}
-    )
+    findings.match(values, column, rows)
     return rows
 
 

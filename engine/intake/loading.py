@@ -14,18 +14,16 @@ from engine.data.findings import Findings
 from engine.data.history import RECENCY
 from engine.data.identifiers import holds_emails
 from engine.data.matching import match_file
-from engine.data.past import Past
 from engine.data.refresh import Refreshed
 from engine.errors import InputError
 from engine.intake import audiences, consent
 from engine.intake.files import Source, Table, open_table, place_of, remember
 from engine.intake.histories import History, read_history, with_earlier_history
-from engine.intake.past_campaigns import Options, read_past
+from engine.intake.past_campaigns import Context, read_past
 from engine.intake.summaries import describe_past, summarise
 from engine.store.audiences import save_audience
 from engine.store.files import save_table
 from engine.store.state import Loaded
-from engine.tables.dates import moment
 
 STEPS = {"customers": "Reading the customers", "past": "Reading the past campaign", "orders": "Reading the orders"}
 
@@ -61,32 +59,22 @@ def load(
     before, files = snapshot_of(campaign), _open(campaign, customers, orders, past, start)
     tables, history, findings = files
     earlier = before.state.loaded or Loaded(from_orders=not before.has_audience)
-    listing = tables.get("customers")
-    if listing is None and not before.has_audience and "past" in tables and (tables["past"].features or not history):
-        listing = tables["past"]
-    trials = [table for table in tables.values() if table is tables.get("past") or table.column("arm") is not None]
-    if len(trials) > 1:
-        raise InputError(f"{trials[0].name} holds a past campaign too. Load one past campaign at a time.")
+    listing, trial = _purposes(files, before.has_audience)
     from_orders = listing is None and earlier.from_orders
     with progress.stage(0.6, 0.75, "Sorting out the customers"):
-        new = _new_customers(files, listing, from_orders, before.has_audience)
-        if listing is not None and listing.column("id") is None and (before.rounds or adds):
-            new = _numbered_again(before, new, listing)
-        refreshed = lists.unchanged(before) if new is None else lists.combined(before, new, adds)
-        if listing is not None and listing.column("id") is None and not before.rounds:
-            refreshed.before[:] = -1  # row numbers say nothing of who is who
+        refreshed = _refreshed(before, files, listing, from_orders, adds)
     progress.report(0.75, "Matching orders to customers")
     traits = [name for name in earlier.traits if listing is None or name not in listing.features]
-    audience, lines, loaded = _described(before, refreshed, files, replace(earlier, traits=traits), from_orders)
-
-    trial = None
-    if trials:
-        options = Options(past_date, trust_totals, outcome, window)
-        trial, audience = _past(before, audience, files, trials[0], trials[0] is listing, lines, loaded, options)
+    audience, lines, loaded = _described(before, refreshed, files, replace(earlier, traits=traits))
+    labels = None
+    if trial is not None:
+        history = history and history._replace(traits=history.traits[loaded.traits])
+        context = Context(
+            trial is listing, history, lines, loaded.orders_until, past_date, trust_totals, outcome, window
+        )
+        labels, audience = read_past(before, audience, trial, context, findings)
     if listing is not None and any(match["on"] == "id" for match in findings.matches):
         listing.need("id")  # row numbers would match other files' ids by chance
-    if trial is not None:
-        past_campaigns.check(before.design, audience, trial)
     changes = lists.changes(before, refreshed._replace(audience=audience))._asdict()
     loaded = replace(loaded, from_orders=from_orders, **findings.report())
     report = {name: getattr(loaded, name) for name in ("orders_until", "orders_days", "from_orders", "traits")}
@@ -99,8 +87,8 @@ def load(
     saved, campaign = save_audience(before.folder, audience), Campaign(campaign.workspace, campaign.id)
     with campaign.workspace.write():
         lists.save(before, saved, loaded, " and ".join(table.name for table in tables.values()))
-        if trial is not None:
-            past_campaigns.add(snapshot_of(campaign), trial, representative, past_date, window)
+        if labels is not None:
+            past_campaigns.add(snapshot_of(campaign), labels, representative, past_date, window)
         remember(campaign, *tables.values())
         _keep_sources(snapshot_of(campaign), tables, adds)
     return summarise(campaign) | report | {"past": describe_past(campaign.status())}
@@ -114,8 +102,7 @@ def read_audience(
     Whoever said no to it, or is on a do-not-contact list, is not `contactable`.
     """
     now, files = snapshot_of(campaign), _open(campaign, customers, orders, None, start)
-    new = _new_customers(files, files.tables.get("customers"), from_orders=True, refreshing=True)
-    assert new is not None
+    new = _new_customers(files, files.tables.get("customers"), refreshing=True)
     audience = lists.fresh(now, new).audience if now.has_audience else new
     if files.history is not None:
         audience = _with_orders(audience, files.history, files.findings)[0]
@@ -136,34 +123,47 @@ def _open(
         return Files(tables, read_history(tables["orders"], start, findings) if orders is not None else None, findings)
 
 
-def _new_customers(files: Files, listing: Table | None, from_orders: bool, refreshing: bool) -> Audience | None:
-    """None if the files leave the list of customers as it is."""
+def _purposes(files: Files, has_audience: bool) -> tuple[Table | None, Table | None]:
+    """The table that lists the customers, and the one that holds a past campaign. One can be both."""
+    listing, past = files.tables.get("customers"), files.tables.get("past")
+    if listing is None and past is not None and not has_audience and (past.features or files.history is None):
+        return past, past
+    if listing is None or listing.column("arm") is None:
+        return listing, past
+    if past is not None:
+        raise InputError(f"{listing.name} holds a past campaign too. Load one past campaign at a time.")
+    return listing, listing
+
+
+def _new_customers(files: Files, listing: Table | None, refreshing: bool) -> Audience:
+    """Those in the `listing` or, without one, in the orders."""
     _, history, findings = files
-    if listing is not None:
-        new = audiences.read_customers(
-            listing, findings, history is not None and holds_emails(history.orders.customers)
-        )
-    elif history is not None and from_orders:
-        new, listing = audiences.from_buyers(history, findings), history.contacts
-    else:
-        return None
-    if history is None or listing is history.contacts or not history.contacts.consent.columns:
+    if listing is None:
+        assert history is not None
+        consent.note(history.contacts.frame, history.contacts.consent, findings, refreshing)
+        return audiences.from_buyers(history, findings)
+    if history is None or listing.consent.columns or not history.contacts.consent.columns:
         consent.note(listing.frame, listing.consent, findings, refreshing)
-    return new
+    return audiences.read_customers(listing, findings, history is not None and holds_emails(history.orders.customers))
 
 
-def _numbered_again(now: Snapshot, new: Audience | None, listing: Table) -> Audience | None:
-    """A file without ids can only be the same file again."""
-    if new is None or not now.has_audience:
-        return new
+def _refreshed(now: Snapshot, files: Files, listing: Table | None, from_orders: bool, adds: bool) -> Refreshed:
+    if listing is None and not (from_orders and files.history):
+        return Refreshed(now.audience, np.arange(now.customers))
+    new = _new_customers(files, listing, now.has_audience)
+    if listing is None or listing.column("id") is not None or not now.has_audience:
+        return lists.combined(now, new, adds)
+    # Row numbers say who is who only if it is the same file again.
     shared = new.features.columns.intersection(now.audience.features.columns)
-    if len(new) != now.customers or not new.features[shared].equals(now.audience.features[shared]):
+    if len(new) == now.customers and new.features[shared].equals(now.audience.features[shared]):
+        return lists.combined(now, new, adds)
+    if now.rounds or adds:
         raise InputError(f"{listing.name} has no id column, so its rows cannot be matched to earlier customers.")
-    return new
+    return lists.fresh(now, new)._replace(before=np.full(len(new), -1))
 
 
 def _described(
-    now: Snapshot, refreshed: Refreshed, files: Files, earlier: Loaded, from_orders: bool
+    now: Snapshot, refreshed: Refreshed, files: Files, earlier: Loaded
 ) -> tuple[Audience, np.ndarray | None, Loaded]:
     """The customers with their order history, new or kept; each order line's customer; and what that history spans."""
     (audience, rows), history = refreshed, files.history
@@ -175,7 +175,7 @@ def _described(
     traits = [name for name in history.traits if name not in audience.features]
     days = history.days(earlier.orders_days if now.rounds and earlier.orders_until else 0)
     audience, lines = _with_orders(audience, history, files.findings)
-    return audience, lines, Loaded(str(history.cutoff) if history.orders.dated else None, days, from_orders, traits)
+    return audience, lines, Loaded(str(history.cutoff) if history.orders.dated else None, days, traits=traits)
 
 
 def _with_orders(audience: Audience, history: History, findings: Findings) -> tuple[Audience, np.ndarray]:
@@ -191,36 +191,6 @@ def _with_orders(audience: Audience, history: History, findings: Findings) -> tu
         else:
             findings.notes.append(f"{contacts.name}: the customers' own consent counts, not {', '.join(said)}.")
     return history.describe(audience, rows, history.cutoff), rows
-
-
-def _past(
-    now: Snapshot,
-    today: Audience,
-    files: Files,
-    table: Table,
-    lists_customers: bool,
-    lines: np.ndarray | None,
-    loaded: Loaded,
-    options: Options,
-) -> tuple[Past | None, Audience]:
-    """None for one that the campaign has already."""
-    _, history, findings = files
-    until, sent = loaded.orders_until, options.sent
-    if history is None and until and not (sent and moment(sent) >= np.datetime64(until)):
-        raise InputError(
-            "The order history loaded earlier may include orders from after the past campaign, which would give its "
-            "results away. Add the order file again together with it, and say when it was sent."
-        )
-    orders = (
-        None if history is None or lines is None else (history._replace(traits=history.traits[loaded.traits]), lines)
-    )
-    past, today = read_past(now, today, table, lists_customers, orders, options, findings)
-    if not lists_customers:
-        today = audiences.with_refusals(today, table.consent.refusals(table.frame).iloc[past.lines], past.rows)
-    if past_campaigns.repeats(now, past):
-        findings.notes.append("This past campaign was loaded before, and stays as it was. Remove it to change it.")
-        return None, today
-    return past, today
 
 
 def _keep_sources(before: Snapshot, tables: dict[str, Table], adds: bool) -> None:

@@ -43,11 +43,13 @@ def _summary(now: Snapshot) -> dict[str, Any]:
     def compute() -> dict[str, Any]:
         audience, offered = now.audience, now.among(now.sends, lambda r: now.arms(r)["treated"].to_numpy())
         gone, people = now.among(now.sends) & now.opted_out, audience.people
+        by_email = any(one.shared for one in now.do_not_contact)  # such lists cannot find a customer without one
         return {
             "customers": len(audience),
             "contactable": int(now.contactable.sum()),
             "not_contacted": _not_contacted(now),
             "consent": {name: int(people.refusals[name][: len(audience)].sum()) for name in people.columns},
+            "unchecked": int(people.inbox[: len(audience)][now.contactable].isna().sum()) * by_email,
             "opted_out": {"offer": int((gone & offered).sum()), "holdout": int((gone & ~offered).sum())},
             "buyers": int(np.count_nonzero(audience.degree)),
             "products": len(audience.products),
@@ -59,7 +61,7 @@ def _summary(now: Snapshot) -> dict[str, Any]:
         }
 
     # Nobody is drawn who has opted out, so a new round changes nothing here.
-    return now.cached("summary", 2, now.contact_inputs, compute)
+    return now.cached("summary", 3, now.contact_inputs, compute)
 
 
 def _not_contacted(now: Snapshot) -> dict[str, int]:

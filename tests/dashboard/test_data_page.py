@@ -56,3 +56,27 @@ def test_the_last_do_not_contact_list_can_be_undone_and_earlier_ones_hold(show, 
     )
     press(app, "It was the wrong file: undo it")
     assert snapshot_of(campaign).contactable.all()
+
+
+def test_a_doubtful_column_holds_the_load_until_it_is_answered(show, tmp_path):
+    campaign = Campaign.create(tmp_path / "workspace", "new")
+    app = show("data")
+    rows = "a,active,yes\nb,inactive,yes\nc,active,no\nd,active,yes\n"
+    app.file_uploader[0].upload("list.csv", f"id,Status,newsletter\n{rows}".encode()).run()
+    assert "Load the file" not in [button.label for button in app.button]
+    press(app, "No, it is about something else")
+    press(app, "Load the file")
+    assert list(campaign.audience.contactable) == [1, 1, 0, 1] and list(campaign.audience.features) == ["Status"]
+
+
+def test_blank_results_are_asked_about_and_every_offer_is_loaded(show, tmp_path):
+    campaign = Campaign.create(tmp_path / "workspace", "new")
+    app = show("data")
+    rows = "".join(f"{n % 17},{['control', 'Voucher', 'Gift'][n % 3]},{'' if n % 5 else 9.5}\n" for n in range(120))
+    app.file_uploader[0].upload("trial.csv", f"x,group,revenue\n{rows}".encode()).run()
+    press(app, "Load the file")
+    assert "whether a blank means zero" in app.error[0].value
+    app.radio[0].set_value(True).run()
+    press(app, "Load the file")
+    assert campaign.status().past[0].known == (40, 40, 40)
+    assert "40 got Gift" in " ".join(text.value for text in show("data").markdown)

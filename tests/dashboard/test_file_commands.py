@@ -56,3 +56,33 @@ def test_the_example_files_load_once_the_question_is_answered(liftplan, tmp_path
     with pytest.raises(InputError, match="no campaign"):
         Campaign.open(tmp_path, "example")
     assert "300 got the offer and 300 were held out" in liftplan("new", "example", *files, "--past-date", "2026-01-01")
+
+
+def test_a_design_a_question_about_consent_and_a_refresh_with_its_undo(liftplan, tmp_path):
+    def customers(ids):
+        rows = [f"c{n},c{n}@example.com,{20 + n},{'disabled' if n == 7 else 'enabled'}\n" for n in ids]
+        (path := tmp_path / "customers.csv").write_text("id,Email,Age,state\n" + "".join(rows))
+        return "--customers", path
+
+    design = ["--test-offer", "Voucher", "voucher=5", "--test-offer", "Gift", "--measure", "revenue", "kind=money"]
+    new = ("new", "shop", *customers(range(40)), *design, "--where", "Age >= 30", "--currency", "EUR")
+    assert "Use --consent COLUMN=" in liftplan(*new, status=1)
+    printed = liftplan(*new, "--consent", "state=enabled")
+    assert "read from state (1 no)" in printed and "Eligible: 30 (Age is at least 30)" in printed
+    campaign = Campaign.open(tmp_path, "shop")
+    assert [offer.voucher for offer in campaign.status().design.offers] == [5, 0]
+    campaign.commit()
+    refresh = ("new", "shop", "--refresh", *customers(range(5, 42)))
+    assert "would have 42 customers, of whom 36" in liftplan(*refresh, "--preview")
+    assert "no column called 'Size'" in liftplan(*refresh, "--where", "Size > 1", status=1)
+    assert campaign.reach()[:2] == (40, 39)
+    assert "New: 2. Not in the newer file, so no longer contacted: 5." in liftplan(*refresh)
+    assert "Undid the refresh from customers.csv" in liftplan("new", "shop", "--undo-refresh")
+    assert "of whom 41 may" in liftplan(*refresh, "--adds")
+
+    (leavers := tmp_path / "leavers.csv").write_text("Email,Double opt-in\nOne <c1@example.com>,yes\n")
+    opt_outs = ("record", "shop", "--opt-outs", leavers)
+    assert "Use --everyone" in liftplan(*opt_outs, status=1)
+    assert "takes 1 off" in liftplan(*opt_outs, "--everyone", "--preview") and campaign.reach().contactable == 41
+    liftplan(*opt_outs, "--everyone")
+    assert "list of 1 from leavers.csv" in liftplan("record", "shop", "--undo-opt-outs")

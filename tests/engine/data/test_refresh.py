@@ -37,6 +37,11 @@ def test_everyone_keeps_their_row_and_takes_current_values():
         merge(old, people("a", tier=[1.5]))
 
 
+def test_a_few_added_rows_take_no_feature_away():
+    old, new = people("ab", age=[30, 40]), people("c", age=[None])
+    assert list(merge(old, new, adds=True).audience.features.age[:2]) == [30, 40]
+
+
 @BOTH
 def test_a_yes_lifts_only_a_no_from_the_same_column(refresh):
     old = people("abc", newsletter="nyy", bounced="010")

@@ -175,3 +175,19 @@ def test_one_customer_with_two_results_is_refused(listed):
     frame = pd.DataFrame({"customer_id": ["c0", "c1", "c0"], "treated": ["offer", "control", "offer"]})
     with pytest.raises(InputError, match="also in row 2"):
         listed.add_past_experiment(frame.assign(outcome=[1, 0, 0]))
+
+
+def test_a_declared_outcome_in_the_customer_file_is_no_feature(empty, write):
+    frame = labelled().assign(churned=lambda frame: frame.visit)[["customer_id", "age", "treated", "churned"]]
+    empty.configure(outcome=Outcome("churned", better="lower"))
+    intake.load(empty, write(frame))
+    assert list(empty.audience.features) == ["age"] and list(empty.ledger().outcome) == list(frame.churned)
+
+
+def test_a_ledger_may_hold_a_customer_out_in_one_round_and_treat_them_in_the_next(listed, write):
+    first = labelled()[["customer_id", "treated", "outcome"]].assign(round=1)
+    second = first[first.treated == 0].assign(round=2, treated=lambda frame: np.arange(len(frame)) % 2, outcome=5.5)
+    path = write(ledger := pd.concat([first, second]))
+    intake.load(listed, past=path)
+    assert "loaded before" in intake.load(listed, past=path)["notes"][-1]
+    assert list(listed.ledger().outcome) == list(ledger.outcome)
