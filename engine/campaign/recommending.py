@@ -111,8 +111,8 @@ def _rule_marks(answers: Answers, newer: Audience | None, forecast: Forecast) ->
 
 
 def _fingerprint(audience: Audience) -> str:
-    frames = audience.features, audience.details, audience.ids.to_frame(), audience.products.to_frame()
-    frames += (audience.people.refusals,)
+    frames = [audience.features, audience.details, audience.people.refusals]
+    frames += [audience.ids.to_frame(), audience.products.to_frame()]
     hashes = [pd.util.hash_pandas_object(frame, index=False).to_numpy() for frame in frames if frame.size]
     names = [str(name) for frame in frames[:2] for name in frame]
     return digest(hashes, names, audience.graph.indptr, audience.graph.indices, audience.contactable)
