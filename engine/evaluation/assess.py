@@ -14,7 +14,7 @@ from engine.design.outcomes import FROM_ORDERS
 from engine.design.streams import Stream, stream
 from engine.evaluation.checks import design_checks
 from engine.evaluation.forecasts import CALIBRATED, OTHER, model_forecasts
-from engine.evaluation.measure import Measured, measure_offer
+from engine.evaluation.measure import MAIN, Column, Measured, measure_offer
 from engine.evaluation.metrics import part_in_top, rank_span
 from engine.evaluation.outliers import limit, limited
 from engine.evaluation.refits import UPLIFT, Fitter, ForwardTest, Refitter, cross_fit, forward_test
@@ -25,7 +25,7 @@ from engine.evaluation.trial import Trial
 from engine.models.base import Labels
 from engine.models.scores import Scores
 
-VERSION = 7  # raise it when results change, so that cached ones are not served
+VERSION = 8  # raise it when results change, so that cached ones are not served
 PANEL = 10_000  # customers enough to place the cuts of a ranking
 DISCOVERY = 0.45  # about the share of the labels from which segments are found
 TOP = 0.2  # the share whose membership shows whether a ranking has settled
@@ -58,9 +58,8 @@ def assess(
         forward = forward_test(refit, tested if prove else tested[:0])
     with progress.stage(0.3, 0.85, "Measuring the ranking on customers it has not seen"):
         unseen = cross_fit(refit, rows, sign)
-    kinds = FROM_ORDERS | {rail.name: rail.kind for rail in design.watched}
-    others = {name: (limit(values, labels.customer)[rows], kinds.get(name)) for name, values in trial.others.items()}
-    measured = Measured(labels[rows], weight, design.kind, trial.labels.outcome[rows], others, unseen)
+    outcomes = _outcomes(trial, design)
+    measured = Measured(labels[rows], weight, {name: column.of(rows) for name, column in outcomes.items()}, unseen)
     offers, guardrails = [], {rail.name for rail in design.watched}
     with progress.stage(0.85, 1, "Finding who responds"):
         for place in progress.track(range(labels.offers)):
@@ -82,7 +81,7 @@ def assess(
         "rows": {"row": labels.customer[rows], "copy": labels.rows[rows], "weight": weight, "fold": unseen.fold},
         "offers": offers,
         "arms": arm_counts(labels.arm[tested], trial.labels.outcome[tested], labels.offers),
-        "limited": _limited(trial, labels, tested),
+        "limited": {name: _limited(trial, own) for name, own in outcomes.items() if name == MAIN or len(own.huge)},
         "checks": design_checks(trial.audience, labels[tested]),
     }
 
@@ -107,13 +106,18 @@ def _measurable(trial: Trial, tested: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return usable, trial.weight[usable].astype(float)
 
 
-def _limited(trial: Trial, labels: Labels, tested: np.ndarray) -> pd.DataFrame:
-    """The results that were limited, largest first."""
-    raw = trial.labels.outcome
-    huge = tested[raw[tested] != labels.outcome[tested]]
-    huge = huge[np.argsort(-abs(raw[huge]), kind="stable")]
-    ids = trial.audience.ids[labels.rows[huge]]
-    return pd.DataFrame({"customer_id": ids, "recorded": raw[huge], "counted": labels.outcome[huge]})
+def _outcomes(trial: Trial, design: Design) -> dict[str, Column]:
+    kinds = FROM_ORDERS | {rail.name: rail.kind for rail in design.watched} | {MAIN: design.kind}
+    recorded = {MAIN: trial.labels.outcome, **trial.others}
+    return {name: Column(own, limit(own, trial.labels.customer), kinds.get(name)) for name, own in recorded.items()}
+
+
+def _limited(trial: Trial, column: Column) -> pd.DataFrame:
+    """The test's results that were limited, largest first."""
+    huge = column.huge[trial.tested[column.huge]]
+    huge = huge[np.argsort(-abs(column.recorded[huge]), kind="stable")]
+    ids = trial.audience.ids[trial.labels.rows[huge]]
+    return pd.DataFrame({"customer_id": ids, "recorded": column.recorded[huge], "counted": column.values[huge]})
 
 
 def _segments(

@@ -10,7 +10,7 @@ import pandas as pd
 
 from engine.design.declared import Design
 from engine.evaluation.decision import threshold
-from engine.evaluation.measure import SIGNALS
+from engine.evaluation.measure import MAIN, SIGNALS
 from engine.evaluation.sample import NOTHING, Estimate, Sample
 
 PENDING = 0.1  # the share of tested customers without a result above which the picture is incomplete
@@ -140,13 +140,16 @@ class Evidence:
 
     @property
     def limited(self) -> pd.DataFrame:
-        """Huge results that count for less: `customer_id`, the value `recorded`, and the value `counted`."""
-        return self.assessment["limited"]
+        """Huge results that count for less: `customer_id`, the value `recorded`, the value `counted`, the `outcome`."""
+        main, found = self.design.outcome.name if self.design.outcome else "outcome", self.assessment["limited"]
+        return pd.concat([huge.assign(outcome=name or main) for name, huge in found.items()], ignore_index=True)
 
     @cached_property
     def checks(self) -> pd.DataFrame:
         """`check`, `status` (ok, warning or failed) and `text`."""
-        lines = [self._results_check(), self._scope_check(), *self._guardrail_checks(), *self._limit_check()]
+        lines = [self._results_check(), self._scope_check(), *self._guardrail_checks()]
+        limited = {name: huge for name, huge in self.assessment["limited"].items() if len(huge)}
+        lines += [("Huge results", "warning", self._limit_text(name, huge)) for name, huge in limited.items()]
         lines += [("Column left out", "warning", f"'{name}': {why}") for name, why in self.leaks.items()]
         design = self.assessment["checks"]
         return pd.concat([design, pd.DataFrame(lines, columns=design.columns)], ignore_index=True)
@@ -240,20 +243,17 @@ class Evidence:
                 texts.append(f"'{rail.name}' has too few results to be measured, so its cost is not in the profit.")
         return [("Guardrail", "warning", text) for text in texts]
 
-    def _limit_check(self) -> list[tuple[str, str, str]]:
-        if self.limited.empty:
-            return []
-        named = [f"'{name}' ({value:,.0f})" for name, value, _ in self.limited.head(NAMED).itertuples(index=False)]
-        named += [f"{len(self.limited) - NAMED:,} more"] * (len(self.limited) > NAMED)
-        offers = zip(self._names, self.assessment["offers"], strict=True)
-        raw = [
-            "{:+,.2f} a customer ({:+,.2f} to {:+,.2f})".format(*own["unlimited"])
+    def _limit_text(self, outcome: str, huge: pd.DataFrame) -> str:
+        named = [f"'{name}' ({value:,.0f})" for name, value, _ in huge.head(NAMED).itertuples(index=False)]
+        named += [f"{len(huge) - NAMED:,} more"] * (len(huge) > NAMED)
+        lifts = [
+            "{:+,.2f} a customer ({:+,.2f} to {:+,.2f})".format(*own["unlimited"][outcome])
             + f" for '{name}'" * (len(self.samples) > 1)
-            for name, own in offers
+            for name, own in zip(self._names, self.assessment["offers"], strict=True)
+            if np.isfinite(own["unlimited"].get(outcome, np.nan)).all()
         ]
-        text = (
-            f"Far larger than anyone else's result: {', '.join(named)}. So that one customer does not decide the "
-            f"campaign, such a result counts as {abs(self.limited['counted']).max():,.2f}, the largest of the others. "
-            f"Counted in full, the lift would be {'; '.join(raw)}."
-        )
-        return [("Huge results", "warning", text)]
+        what = "result" if outcome == MAIN else f"'{outcome}'"
+        return (
+            f"Far larger than anyone else's {what}: {', '.join(named)}. So that one customer does not decide the "
+            f"campaign, such a value counts as {abs(huge['counted']).max():,.2f}, the largest of the others."
+        ) + f" Counted in full, the lift would be {'; '.join(lifts)}." * bool(lifts)

@@ -1,6 +1,6 @@
 """One offer against the hold-out, with customers ranked by its lift. Nothing here refits a model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ from engine.design.money import Money
 from engine.errors import InputError
 from engine.evaluation.decision import TESTED_ONLY, Advice, Decision, Verdict, advise, decide
 from engine.evaluation.evidence import Evidence
+from engine.evaluation.measure import MAIN
 from engine.evaluation.metrics import part_in_top
 from engine.evaluation.profit import SHARES, Priced, Profit, profit
 from engine.evaluation.sample import Estimate, Sample, scaled
@@ -46,7 +47,7 @@ class Evaluation(Evidence):
     @property
     def unlimited(self) -> Estimate:
         """The effect with the `limited` results counted in full."""
-        return Estimate(*self._own["unlimited"])
+        return Estimate(*self._own["unlimited"].get(MAIN, astuple(self.effect)))
 
     @property
     def effect(self) -> Estimate:
