@@ -13,12 +13,13 @@ from engine.models.base import Fit, Labels
 from engine.models.bayes import gaussian, glm
 
 SMALL = 12_000  # labels
-ZEROS = 0.05  # the share of outcomes past which zero means that nothing was bought
+ZEROS = 0.05  # the share of each arm's outcomes past which zero means that nothing was bought
 
 
 def fit(audience: Audience, labels: Labels, seed: int) -> list[Fit]:
     rng = stream(seed, Stream.MODEL)
-    measured = not labels.binary and np.mean(labels.outcome == 0) < ZEROS
-    if measured and labels.offers == 1 and len(labels) <= SMALL:
+    zeros = min(np.mean(labels.outcome[labels.treated == arm] == 0) for arm in (False, True))
+    two_parts = bool(labels.binary or zeros >= ZEROS)
+    if not two_parts and labels.offers == 1 and len(labels) <= SMALL:
         return [gaussian.fit(audience, labels, rng)]
-    return glm.fit(audience, labels, rng)
+    return glm.fit(audience, labels, two_parts, rng)

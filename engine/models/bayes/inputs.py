@@ -108,6 +108,11 @@ class Inputs:
             blocks.append(self.audience.features[name].array.codes[rows] == kept[:, None])
         return Described(values, np.vstack(blocks, dtype=np.float32))
 
+    def mixable(self, customers: Described) -> np.ndarray:
+        """The first block's columns, each with a variance of about one."""
+        width = int(np.sum(self.block == 0))
+        return customers.blocks[:width] * width**0.5
+
     def batch(self, labels: Labels) -> Batch:
         labels = labels[np.lexsort((labels.rows, labels.treated))]
         # The probability is a column so that a baseline which goes with the odds of the offer is not read as an effect.

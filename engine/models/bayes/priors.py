@@ -55,6 +55,13 @@ class Priors:
     # The odds of each unequal pair of curvatures against an equal pair. An offer seldom changes the response's form.
     link_unequal_odds: float = 0.02
 
+    # The standard deviations of an index's line, its parabola and each of its steps. Most curves are gentle.
+    index_spline: tuple[float, ...] = (0.3, 0.2, 0.1)
+    # The squared scale of the Student's t of an index's weights, over an even mix's. Many mixes leave most columns out.
+    index_scale: float = 0.3
+    # The chance that a factor is one of the indices, in a chain that has some.
+    index_factor: float = 0.5
+
 
 PRIORS = Priors()
 
@@ -73,12 +80,15 @@ class GlmPriors:
     # How far the effect is expected to lie from multiplying the baseline (0) toward adding the same to everyone (1).
     # Sure buyers have less to gain.
     saturation: float = 0.4
-    # Of the effect's trend along the baseline beyond that, of each block's part in the effect, and of one offer's
-    # departures from the others in its mean and in the rest. All are in units of the heterogeneity.
+    # In units of the heterogeneity: of the effect's trend along the baseline beyond that, of each block's part in it,
+    # and of a sum of curves in single features. These gave the most profitable lists on the tuning markets.
     trend: float = 0.7
-    blocks: float = 2.4
+    blocks: float = 1.8
+    curves: float = 1.5
+    # Of one offer's mean effect about the others', in the same units; and of its other departures, against the common
+    # trend's and blocks'. Offers differ about as much as they agree.
     departure_mean: float = 1.0
-    departure: float = 0.7
+    departure: float = 1.0
     # How much a column's share of the effect's variance follows its share of the baseline's.
     relevance: float = 0.3
     # The effect varies more where the baseline is lower, as baseline^-this: part of the way to an additive effect.
@@ -87,7 +97,6 @@ class GlmPriors:
     baseline_factor: float = 0.15
     # The effect's sparse terms, with sizes in units of the heterogeneity. They act under all offers, or under one.
     effect_terms: TermPriors = TermPriors(
-        another=1,
         depths=(0.8, 0.17, 0.03),
         roles=(0.5, 0.5),
         families=(0.3, 0.05, 0.3, 0.2, 0.13, 0.02),
@@ -107,8 +116,8 @@ class GlmPriors:
     log_spread: float = 0.6
 
 
-# The mean effect on buying is left to the data, so that the forecast is unbiased. Offers move who buys far more than
-# what a buyer spends, and there are few buyers to learn that from.
+# Mean effects are left to the data, so that the forecast is unbiased. Offers move who buys far more unevenly than what
+# a buyer spends, and there are few buyers to learn that from.
 LOGIT = GlmPriors(mean_effect=3, heterogeneity=0.15)
-LOG = GlmPriors(mean_effect=0.25, heterogeneity=0.04)
+LOG = GlmPriors(mean_effect=0.7, heterogeneity=0.03)
 IDENTITY = GlmPriors(mean_effect=5, heterogeneity=0.1, saturation=0)

@@ -42,6 +42,7 @@ FAMILY, _FIRST, _SECOND = _ROWS[:, [0, 3, 4]].T.astype(int)
 _FALLING = _ROWS[:, 5] > 0
 WEIGHT = _ROWS[:, 1] / np.bincount(FAMILY, _ROWS[:, 1])[FAMILY]
 COARSE = np.flatnonzero(_ROWS[:, 2])
+QUARTILE_RAMPS = COARSE[(FAMILY[COARSE] == RAMP) & ~_FALLING[COARSE]]
 FLAG_SHAPE = np.where(_FALLING, AT_LEAST, ABOVE_LEAST)
 
 

@@ -9,6 +9,7 @@ For a customer with features x, in arm a (0 without the offer, 1 with it) of rou
     g_j    sparse terms, products of up to three shaped columns; w_j is spike and slab         terms, search, sampler
     z_k    random features of the same kind, which stand for terms too weak to find            terms, shrinkage
     h_a    the identity, or a learnt exponential link                                          link
+    x      the features, and in one chain a few learnt mixes of them                           indices
     v      the noise's relative variance                                                       noise
 
 Given the terms, the variances and the link's tangent, the model is linear and normal, so every coefficient integrates
@@ -26,16 +27,18 @@ from engine.data.audience import Audience
 from engine.models.base import Fit, Labels, Pair
 from engine.models.bayes.gaussian.basis import Basis
 from engine.models.bayes.gaussian.chain import Chain, Sweep
+from engine.models.bayes.gaussian.indices import Index, Pursuit
 from engine.models.bayes.gaussian.link import find_link
 from engine.models.bayes.gaussian.posterior import Component, Posterior
 from engine.models.bayes.inputs import Batch, Inputs
 from engine.models.bayes.noise import even_noise
-from engine.models.bayes.terms import NO_TERMS
+from engine.models.bayes.terms import NO_TERMS, SHARED
 
 DRAWS = 99
 BURN_IN, SAMPLING = 3, 6  # sweeps for each chain, and then among them all
 TEMPERATURE = 8  # a short chain's evidence is rough, so it is not taken at face value
 LEAST_ODDS = 0.2  # against the best chain, below which one is not worth running on
+MIXABLE, LABELS_A_WEIGHT = 48, 10  # an index is sought only among so few columns, and with so many labels for each
 
 
 def fit(audience: Audience, labels: Labels, rng: np.random.Generator) -> Fit:
@@ -55,22 +58,37 @@ def fit(audience: Audience, labels: Labels, rng: np.random.Generator) -> Fit:
 
 
 def _burn_in(inputs: Inputs, batch: Batch, floor: float, rng: np.random.Generator) -> list[Chain]:
-    """A sparse chain, a dense one, and one with a link if there is any sign of one."""
+    """A sparse chain and a dense one; then one with a link and one with indices, if there is any sign of those."""
     chains: list[Chain] = []
-    noise, weight = even_noise(inputs.audience.x.shape[1]), np.ones(len(batch.y))
-    for dense, curved in progress.track([(False, False), (True, False), (True, True)]):
-        link = None
-        if curved:
-            # What a straight chain takes for uneven noise may be the curve that it cannot fit.
-            weight = np.sqrt(chains[-1].weight)
-            if not (link := find_link(batch, weight, floor)):
-                break
-        chain = Chain(Basis(inputs, batch, link), noise, weight, dense, rng)
+
+    def start(basis: Basis, weight: np.ndarray, dense: bool) -> None:
+        chain = Chain(basis, even_noise(inputs.audience.x.shape[1]), weight, dense, rng)
         for _ in range(BURN_IN - 1):
             chain.update_noise()
             chain.sweep(_terms_in_use(chains))
         chains.append(chain)
+        progress.report(len(chains) / 4)
+
+    for dense in False, True:
+        start(Basis(inputs, batch), np.ones(len(batch.y)), dense)
+    # What a straight chain takes for uneven noise may be the curve that it cannot fit.
+    weight = np.sqrt(chains[1].weight)
+    if link := find_link(batch, weight, floor):
+        start(Basis(inputs, batch, link), weight, True)
+    if indices := _find_indices(chains[1]):
+        start(Basis(inputs, batch, indices=indices), weight, False)
     return chains
+
+
+def _find_indices(chain: Chain) -> list[Index]:
+    """Beyond the baseline that this chain has found. Its effect is left out, since it may be a mix's rough copy."""
+    basis, batch, x = chain.basis, chain.batch, chain.basis.inputs.mixable(chain.batch)
+    if not 1 < len(x) <= min(MIXABLE, len(batch.y) / LABELS_A_WEIGHT):
+        return []
+    terms, fixed = chain.terms[chain.terms[:, 0] == SHARED], len(batch.setting) + len(batch.blocks)
+    known = np.vstack([batch.setting, batch.blocks, basis.dictionary.products(terms[:, 1:], batch.values)])
+    variances = np.r_[chain.shrinkage.prior[:fixed], np.ones(len(terms))]
+    return Pursuit(x, batch.treated, batch.y, chain.weight / chain.shrinkage.noise, known, variances).search()
 
 
 def _draws_by_evidence(chains: list[Chain]) -> np.ndarray:
@@ -89,7 +107,7 @@ def _sample(chain: Chain, chains: list[Chain], draws: int) -> Iterator[Sweep]:
 
 
 def _terms_in_use(chains: list[Chain]) -> np.ndarray:
-    return np.vstack([NO_TERMS, *(chain.terms for chain in chains)])
+    return np.vstack([NO_TERMS, *(chain.terms for chain in chains if not chain.basis.indices)])
 
 
 def _variance(posterior: Posterior, chain: Chain, rows: np.ndarray) -> Pair:

@@ -1,7 +1,10 @@
-"""The model's columns: intercepts, then the blocks in each role, then the random features, then the sparse terms."""
+"""The model's columns: intercepts, blocks in each role, a link's or indices' tangents, random features, and terms."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
+from engine.models.bayes.gaussian.indices import Index
 from engine.models.bayes.gaussian.link import Link
 from engine.models.bayes.inputs import Batch, Described, Inputs
 from engine.models.bayes.priors import PRIORS
@@ -14,14 +17,27 @@ CENTRING = 512  # labels enough to centre a term
 
 
 class Basis:
-    def __init__(self, inputs: Inputs, batch: Batch, link: Link | None = None) -> None:
+    def __init__(self, inputs: Inputs, batch: Batch, link: Link | None = None, indices: Sequence[Index] = ()) -> None:
         self.dictionary, self.link, self.batch = Dictionary(inputs, PRIORS.terms), link, batch
         self.roles = ROLES[np.repeat([SHARED, OFFER], len(inputs.block))]
         blocks = BLOCKS + np.r_[2 * inputs.block, 2 * inputs.block + 1]
         if link:
             self.roles, blocks = np.vstack([self.roles, link.roles]), np.r_[blocks, [LINK] * len(link.roles)]
+        self.inputs, self.indices = inputs, indices
+        for place, index in enumerate(indices):
+            scores = np.sort(index.direction @ inputs.mixable(inputs.describe(inputs.reference_rows)))
+            chance = PRIORS.index_factor / len(indices)
+            self.dictionary = self.dictionary.with_column(scores, chance / (1 - chance * (len(indices) - 1 - place)))
+            tangents = np.full(len(index.direction), index.role)
+            self.roles, blocks = np.vstack([self.roles, ROLES[tangents]]), np.r_[blocks, [FLAT] * len(tangents)]
+        self.values = self.values_of(batch)
         self.group = np.r_[[FLAT] * 3, [ROUNDS] * (len(batch.setting) - 3), blocks, RANDOM + RANDOM_ROLES]
         self.group = self.group.astype(int)
+
+    def values_of(self, customers: Described) -> np.ndarray:
+        """The columns that terms pick from, with the indices last."""
+        scores = [index.direction @ self.inputs.mixable(customers) for index in self.indices]
+        return np.vstack([customers.values, *scores], dtype=np.float32) if scores else customers.values
 
     def random_features(self, active: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Terms that are shrunk together, to stand for the many that are too weak to be found one by one."""
@@ -39,7 +55,7 @@ class Basis:
         """Columns x customers before roles apply, and the link's slope and intercept as arms x customers."""
         count = customers.values.shape[1]
         parts, slope, offset = [customers.blocks] * 2, np.ones((2, count)), np.zeros((2, count))
-        products = self.dictionary.products(terms[:, 1:], customers.values)
+        products = self.dictionary.products(terms[:, 1:], self.values_of(customers))
         if self.link:
             slope, offset, adjusting = self.link.tangent(customers.blocks)
             # The effect's columns grow only with the root of the slope: what is noise in them would swamp the top.
@@ -47,6 +63,10 @@ class Basis:
             parts = [customers.blocks, customers.blocks * damping, adjusting]
             products -= centres
             products[terms[:, 0] != SHARED] *= damping
+        for index in self.indices:
+            # Scaled so that the flat group's variance gives each weight of the index its own prior's.
+            x, scale = self.inputs.mixable(customers), np.sqrt(index.variances / PRIORS.flat_variance)
+            parts.append(index.curve(x)[1] * x * scale[:, None])
         return np.vstack([*parts, products], dtype=np.float32), slope.astype(np.float32), offset.astype(np.float32)
 
     def multipliers(self, terms: np.ndarray) -> np.ndarray:

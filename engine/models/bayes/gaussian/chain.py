@@ -52,7 +52,7 @@ class Chain:
         """The log posterior weight of this chain's neighbourhood. Chains compare only under the same `weight`."""
         design, _ = self.basis.design(self.batch, np.vstack([self.random, self.terms]))
         likelihood = self.shrinkage.log_evidence((design * weight) @ design.T, self._term_variances, len(weight))
-        return likelihood + self.sampler.log_weight()
+        return likelihood + self.sampler.log_weight() + sum(index.log_prior for index in self.basis.indices)
 
     def sweep(self, hints: np.ndarray = NO_TERMS, draws: int = 0) -> Sweep:
         """Shortlist terms, sample among them, and draw coefficients. `hints` join the shortlist."""
@@ -86,7 +86,7 @@ class Chain:
         precision = self.weight * self.slope / self.shrinkage.noise
         gradient, curvature = precision * (self.batch.y - self.expected), precision * self.slope
         return shortlist(
-            self.basis.dictionary, self.terms, self.batch.values, self.batch.arms, gradient, curvature, self.rng
+            self.basis.dictionary, self.terms, self.basis.values, self.batch.arms, gradient, curvature, self.rng
         )
 
     def _sample_terms(

@@ -4,7 +4,7 @@
     link(either part) = m + d[r] + f(x) + [a > 0] (common(x) + departure_a(x))
 
     f          the baseline: shrunken linear blocks and sparse terms                                     baseline
-    common     t (1 + k s(x)) + b s(x) + g(x) (shrunken linear blocks + sparse terms in x and f(x))      basis, effect
+    common     t (1 + k s(x)) + b s(x) + g(x) (shrunken blocks and curves + sparse terms in x, f(x))    basis, effect
     departure  the same form again for each offer, shrunk toward zero                                    basis
     s, g       both fall as f(x) rises, so that the effect levels off among sure buyers                  basis
 
@@ -49,12 +49,13 @@ class Part:
         return self.scale**2 * self.model.family.variance((mean - self.centre) / self.scale) if self.model else 0
 
 
-def fit(audience: Audience, labels: Labels, rng: np.random.Generator) -> list[Fit]:
+def fit(audience: Audience, labels: Labels, two_parts: bool, rng: np.random.Generator) -> list[Fit]:
+    """Unless there are `two_parts`, everyone counts as a buyer."""
     labels = labels[np.lexsort((labels.outcome, labels.round, labels.rows, labels.arm))]
-    inputs, bought = Inputs(audience, labels), labels.outcome != 0
+    inputs, bought = Inputs(audience, labels), (labels.outcome != 0) | (not two_parts)
     with progress.stage(0, 0.6):
         buying = Part(1.0)
-        if not bought.all():
+        if two_parts:
             buying = Part(0, 1, Posterior(inputs, replace(labels, outcome=1.0 * bought), Logit(), DRAWS, rng))
     with progress.stage(0.6, 1):
         amount = _amount(inputs, labels[bought], rng)

@@ -39,7 +39,10 @@ class Baseline:
         self.variance = np.r_[regression.variance[:own], squares[kept]]
         used = np.r_[:own, first_term + kept, own:first_term]
         precision = regression.gram[np.ix_(used, used)] + np.diag(1 / np.r_[self.variance, regression.variance[own:]])
-        self.mean, self.effects = np.split(np.linalg.solve(precision, regression.gram[-1, used]), [len(self.variance)])
+        covariance = np.linalg.inv(precision)
+        self.mean, self.effects = np.split(covariance @ regression.gram[-1, used], [len(self.variance)])
+        # The root mean square of the offers' mean effects, less what noise alone would give.
+        self.effect_size = max(0, np.mean(self.effects**2 - covariance.diagonal()[len(self.variance) :])) ** 0.5
 
     def columns(self, customers: Described) -> np.ndarray:
         return np.vstack([customers.blocks, self.dictionary.products(self.terms[:, 1:], customers.values)])

@@ -9,20 +9,22 @@ from engine.models.bayes.glm.baseline import Baseline
 from engine.models.bayes.glm.regression import KNOWN, Groups, TermSpace
 from engine.models.bayes.glm.sample import Sample
 from engine.models.bayes.inputs import Described, Inputs
+from engine.models.bayes.shapes import QUARTILE_RAMPS
 from engine.models.bayes.terms import Dictionary
 
 DEPARTING = 192  # block columns in which offers may differ, for all of them together
 LEAST_HEADROOM_SPREAD = 0.03  # below which the baseline is too flat for a trend along it
 LARGEST_EFFECT = 1  # past which a mean effect says no more of the heterogeneity
+CURVED = 32  # features that get a curve of their own in the effect
 REACH = 2.5  # of the baseline from its centre, past which the heterogeneity changes no more
-ODDS, TREND, DEPARTURE_MEAN, DEPARTURE_TREND, DEPARTURE, BLOCKS = range(6)  # groups; the blocks have one each
+ODDS, TREND, CURVES, DEPARTURE_MEAN, DEPARTURE_TREND, DEPARTURE, BLOCKS = range(7)  # groups; the blocks have one each
 
 
 class Columns(NamedTuple):
     """Each is columns x customers."""
 
     shared: np.ndarray  # the baseline's, and a trend along it that bends the link
-    effect: np.ndarray  # the mean effect, its trend and its blocks; then the same for each offer's departure
+    effect: np.ndarray  # the mean effect, its trend, blocks and curves; then each offer's departure
     values: np.ndarray  # for the effect's terms to pick from: the features, and the baseline
     gain: np.ndarray  # g(x), one value a customer, which multiplies the effect's terms as it has its blocks
 
@@ -32,14 +34,17 @@ class Basis:
 
     def __init__(self, inputs: Inputs, baseline: Baseline, sample: Sample) -> None:
         self.baseline, self.offers, self.priors = baseline, inputs.offers, baseline.family.priors
-        scores = baseline.score(baseline.columns(inputs.describe(inputs.reference_rows)))
+        reference = inputs.describe(inputs.reference_rows)
+        scores = baseline.score(baseline.columns(reference))
         self._standardise(scores)
-        mean_effect = float(np.sqrt(np.mean(baseline.effects**2)))
-        added = self.priors.heterogeneity_by_effect * min(mean_effect, LARGEST_EFFECT)
+        added = self.priors.heterogeneity_by_effect * min(baseline.effect_size, LARGEST_EFFECT)
         self.heterogeneity = np.hypot(self.priors.heterogeneity, added)
         self.relevance = self._relevance(inputs.block)
         self.departing = np.sort(np.argsort(-self.relevance, kind="stable")[: DEPARTING // self.offers])
         self.dictionary = self._dictionary(inputs, np.sort(scores))
+        numbers = np.flatnonzero(~inputs.flag[: inputs.audience.x.shape[1]])[:CURVED]
+        self.ramps = self.dictionary.factor(numbers[:, None], QUARTILE_RAMPS).reshape(-1, 1)
+        self.ramp_centres = self.dictionary.products(self.ramps, reference.values).mean(1, keepdims=True)
         self.groups, self.multipliers = self._groups(inputs.block)
         # A baseline that goes with the odds of an offer must not pass for an effect, so the odds get a column. It holds
         # only what the other columns leave unexplained, or it would take from the baseline that is forecast.
@@ -54,8 +59,11 @@ class Basis:
         gain = np.exp(-self.priors.additivity * (score - self.pivot).clip(-REACH, REACH))
         blocks = customers.blocks * gain
         departures = [level, trend, blocks[self.departing]] * self.offers if self.offers > 1 else []
+        curves = (self.dictionary.products(self.ramps, customers.values) - self.ramp_centres) * gain
         values = np.vstack([customers.values, (score - self.centre) / self.spread])
-        return Columns(np.vstack([columns, trend]), np.vstack([level, trend, blocks, *departures]), values, gain)
+        return Columns(
+            np.vstack([columns, trend]), np.vstack([level, trend, blocks, curves, *departures]), values, gain
+        )
 
     def design(self, sample: Sample, offered: bool = True) -> tuple[np.ndarray, TermSpace]:
         """The grouped columns as they apply to these labels, or only the shared ones; and the possible terms."""
@@ -103,7 +111,8 @@ class Basis:
         trend, blocks = unit * priors.trend, unit * priors.blocks * np.sqrt(self.relevance)
         parts: list[tuple] = [(KNOWN, np.sqrt(self.baseline.variance)), (KNOWN, priors.baseline), (ODDS, priors.odds)]
         parts += [(KNOWN, priors.mean_effect), (TREND, trend), (BLOCKS + block, blocks)]
-        multipliers = [np.ones((2 + len(block), self.offers))]
+        parts += [([CURVES] * len(self.ramps), 2 * unit * priors.curves / max(1, len(self.ramps)) ** 0.5)]
+        multipliers = [np.ones((2 + len(block) + len(self.ramps), self.offers))]
         for offer in np.eye(self.offers) if self.offers > 1 else ():
             parts += [(DEPARTURE_MEAN, unit * priors.departure_mean), (DEPARTURE_TREND, priors.departure * trend)]
             parts += [(DEPARTURE, priors.departure * blocks[self.departing])]
