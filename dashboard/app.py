@@ -70,7 +70,8 @@ def main() -> None:
             login.log_out_button()
         if message := st.session_state.pop("confirmation", None):
             st.toast(message, icon=":material/check_circle:", duration="long")
-        if refusal := st.session_state.pop("refusal", None):
+        st.session_state.shown_refusal = refusal = st.session_state.pop("refusal", None)
+        if refusal:
             st.error(ui.text(refusal))
         current.run()
 

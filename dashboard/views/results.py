@@ -67,9 +67,8 @@ if trusted and any(effect.known for effect in evaluation.effects):
         if len(now.design.offers) > 1:
             ui.table(accounts.differences(evaluation))
         st.caption(f"In {ui.text(terms.unit)}, allowing for each customer's chance of being drawn.")
-    if not (others := answers.other_outcomes(evaluation)).empty:
-        st.subheader("What else changed")
-        ui.table(others)
+        if not (others := answers.other_outcomes(evaluation)).empty:
+            ui.table(others)
     if shown := responders.segments(campaign, now):
         responders.ranking(now, shown)
 

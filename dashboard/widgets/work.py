@@ -87,6 +87,7 @@ def _id(campaign: Campaign | None) -> int | None:
 def _progress(job_id: int) -> None:
     job = jobs.get(ui.workspace(), job_id)
     if job is None or not job.active:
+        st.session_state.refusal = st.session_state.get("shown_refusal")  # the user may not have read it yet
         st.rerun()
     step = "waiting for its turn" if job.state == "waiting" else job.message[:1].lower() + job.message[1:]
     with st.container(border=True):

@@ -30,10 +30,11 @@ def overall(evidence: Evidence) -> tuple[str, str]:
     effects = {name: effect for name, effect in zip(names, evidence.effects, strict=True) if effect.known}
     if not effects:
         return TOO_EARLY, "There are too few results in the offer and hold-out groups to measure anything."
+    headline = _headline(evidence, effects) + _harm(evidence)
     if len(names) == 1:
-        return _headline(evidence, effects), _size(evidence.effects[0], terms)
+        return headline, _size(evidence.effects[0], terms)
     sizes = listed(f"{ranged(effect, terms.lift)} for {name}" for name, effect in effects.items())
-    return _headline(evidence, effects), f"{sentence(terms.unit)}: {sizes}. {_comparison(evidence)}"
+    return headline, f"{sentence(terms.unit)}: {sizes}. {_comparison(evidence)}"
 
 
 def answer(evaluation: Evaluation) -> tuple[str, str]:
@@ -93,8 +94,8 @@ def other_outcomes(evidence: Evidence) -> pd.DataFrame:
         reading = {True: "Guardrail: clearly worse", False: "Guardrail: not clearly worse"}.get(worse)  # type: ignore[arg-type]
         reading = reading or {1: "Up", -1: "Down", 0: "No clear change"}[effect.sign()]
         lines.append((label, line["offer"], ranged(effect, _writer(design, kind)), reading if effect.known else BLANK))
-    table = pd.DataFrame(lines, columns=["Outcome", "Offer", "Change (95% range)", "Reading"])
-    table = table.iloc[pd.factorize(table["Outcome"])[0].argsort(kind="stable")]
+    table = pd.DataFrame(lines, columns=["Also measured", "Offer", "Change (95% range)", "Reading"])
+    table = table.iloc[pd.factorize(table["Also measured"])[0].argsort(kind="stable")]
     return table if len(design.offers) > 1 else table.drop(columns="Offer")
 
 
@@ -158,6 +159,12 @@ def _headline(evidence: Evidence, effects: dict[str, Estimate]) -> str:
             parts.append(f"{subject} {verb[len(names) > 1]}")
     unclear = "the offer's overall effect is not clear" if len(effects) == 1 else "no offer has a clear overall effect"
     return sentence("; ".join(parts) or unclear) + " among the customers tested" * (not evidence.representative)
+
+
+def _harm(evidence: Evidence) -> str:
+    names = evidence.guardrails.query("worsened")["outcome"].unique()
+    worse = listed("opt-outs" if name == OPTED_OUT else f"‘{name}’" for name in names)
+    return f", but watch {worse}" * bool(worse)
 
 
 def _size(effect: Estimate, terms: Terms) -> str:

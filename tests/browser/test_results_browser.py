@@ -40,7 +40,7 @@ def test_a_corrected_upload_is_recorded_once_and_undone_once(page, shop_with_ord
     open_results(page)
     page.get_by_text("Correct results").click()
     upload(page, tmp_path / "corrected.csv")
-    expect(page.get_by_text("and corrects 1")).to_be_visible()
+    expect(page.get_by_text("This corrects 1 result")).to_be_visible()
     page.get_by_role("button", name="Record the results").dblclick()
     expect(page.get_by_text("Last change: the upload of 1 result of 'revenue' from corrected.csv")).to_be_visible()
     settle(page)
@@ -50,7 +50,7 @@ def test_a_corrected_upload_is_recorded_once_and_undone_once(page, shop_with_ord
     page.get_by_text("Correct results").click()
     upload(page, tmp_path / "third.csv")
     page.get_by_text("It adds to them").click()
-    expect(page.get_by_text("and corrects 1")).to_be_visible()
+    expect(page.get_by_text("This corrects 1 result")).to_be_visible()
     click(page, "Remove")
 
     click(page, "Undo")

@@ -85,6 +85,8 @@ def test_offers_that_cut_churn_work_and_a_worsened_guardrail_stands_beside_them(
     churned, refunds = rng.random(size) < 0.4 - 0.1 * first - 0.25 * mug, 9.5 * (rng.random(size) < 0.05 + 0.3 * mug)
     campaign.record(ledger.assign(outcome=churned, refunds=refunds))
     app = show("results")
-    assert app.subheader[0].value == "Both offers work" and f"‘Mug’ clearly does more than ‘{NASTY}’" in words(app)
+    assert "Both offers work, but watch ‘refunds’" in words(app) and f"‘Mug’ clearly does more than ‘{NASTY}’" in words(
+        app
+    )
     assert "clearly worsens" in app.warning[0].value and "Refunds per customer,Mug,+€" in words(app)
     assert "‘churned’ (yes or no, lower is better)" in words(app)

@@ -147,8 +147,9 @@ def _show(campaign: Campaign, now: Status, seen: dict[str, Any]) -> None:
             table = pd.DataFrame(seen["changes"])[list(names)].astype({"before": float, "outcome": float})
             table["round"] = [round_name(now, number) for number in table["round"]]
             st.dataframe(table.rename(columns=names), hide_index=True, placeholder="pending")
-    lead = f"This adds **{count(seen['new'], 'result')}**"
-    lead += f" and corrects **{count(seen['corrected'])}**" * (seen["corrected"] > 0)
+    verbs = {"new": "adds", "corrected": "corrects"}
+    parts = [f"{verb} **{count(seen[name], 'result')}**" for name, verb in verbs.items() if seen[name]]
+    lead = f"This {listed(parts)}" if parts else "This leaves the main outcome as it is"
     if len(now.sends) > 1 and seen["rounds"]:
         lead += f" in {listed([round_name(now, number).lower() for number in seen['rounds']])}"
     counts = {"unchanged": "Already recorded", "pending": "Still pending afterwards"}
