@@ -32,10 +32,7 @@ with st.container(border=True):
     st.subheader("3. What counts")
     outcomes.main_outcome(campaign, now)
     costs.worth_form(campaign, now)
-    with st.expander(
-        "Guardrails: what must not get worse" + f" ({len(now.design.guardrails)})" * bool(now.design.guardrails),
-        key="guardrails",
-    ):
+    with ui.section("Guardrails: what must not get worse", bool(now.design.guardrails)):
         outcomes.guardrails(campaign, now)
 
 outlook = campaign.outlook()
@@ -53,7 +50,7 @@ with st.container(border=True):
         controls.setting(campaign, st.number_input, "Rounds", "rounds", help=hint, **limits)
     with right:
         method.approach(campaign, now)
-    if outlook.budget:
+    if outlook.budget and outlook.customers:
         power.suggestion(campaign, now, outlook)
         power.detection(campaign, now, outlook)
     method.holdout(campaign, now)

@@ -71,7 +71,7 @@ if now.rolling_out:  # the list is already out
 else:
     with st.container(border=True):
         recommendation()
-    with st.expander("Margin, costs and cap", expanded=not terms.priced, key=f"costs {now.id}"):
+    with ui.section("Margin, costs and cap", not terms.priced):
         costs.worth_form(campaign, now)
         costs.offers_form(campaign, now, editable=False)
 
@@ -79,7 +79,7 @@ if not (now.rolling_out or best.obstacle):
     st.subheader("Against the other courses")
     ui.table(course.alternatives(best))
     st.caption(course.UNSEEN)
-    with st.expander("Compare with your own rule", key=f"rule {now.id}"):
+    with ui.section("Compare with your own rule", bool(now.design.rule)):
         conditions.editor(campaign, now, "rule", "Add a condition")
     if best.verdict != Verdict.NOBODY:
         st.subheader("A shorter or longer list")
@@ -97,5 +97,5 @@ if not (now.rolling_out or best.obstacle):
 
 if not best.obstacle:
     responders.segments(campaign, now)
-    with st.expander("Make a list for newer customers", expanded=newer.started(now)):
+    with ui.section("Make a list for newer customers", newer.started(now)):
         newer.show(campaign, now)

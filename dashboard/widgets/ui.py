@@ -15,6 +15,7 @@ from engine.errors import InputError, StorageError
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
+    from streamlit.delta_generator import DeltaGenerator
 
 # Streamlit makes links, icons and arrows of these even when they are escaped; an invisible joiner breaks them up.
 ACTIVE = re.compile(r"(?<=:)(?=[^\s\d])|(?<=@)|(?<=www)(?=\.)|(?<=[-<>~])(?=[->=])", re.IGNORECASE)
@@ -76,6 +77,13 @@ def errors() -> Iterator[None]:
         yield
     except (InputError, StorageError) as error:
         st.error(text(error))
+
+
+def section(label: str, needed: bool) -> "DeltaGenerator":
+    """An expander that opens once it is `needed`, and then never folds away while someone is working in it."""
+    key = f"{label} {st.session_state.campaign} needed"
+    st.session_state[key] = needed or st.session_state.get(key, False)
+    return st.expander(label, expanded=st.session_state[key])
 
 
 def cards(*figures: tuple[str, str, str]) -> None:

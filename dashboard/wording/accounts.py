@@ -44,13 +44,13 @@ def return_on_spend(best: Recommendation) -> str:
 
 
 def prices(design: Design) -> pd.DataFrame:
-    terms = Terms(design)
-    table = {
-        "Offer": [offer.name for offer in design.offers],
-        "Cost per contact": [terms.money(offer.contact_cost) for offer in design.offers],
-        f"Discount, {terms.per}": [_rate(terms, offer.discount) for offer in design.offers],
-        "Voucher, per buyer": [terms.money(offer.voucher) for offer in design.offers],
-    }
+    terms, offers = Terms(design), design.offers
+    table = {"Offer": [o.name for o in offers], "Cost per contact": [terms.money(o.contact_cost) for o in offers]}
+    if any(offer.discount for offer in offers):
+        table[f"Discount, {terms.per}"] = [_rate(terms, offer.discount) for offer in offers]
+    if any(offer.voucher for offer in offers):
+        paid = "buyer" if design.money().sign > 0 else "customer kept"
+        table[f"Voucher, per {paid}"] = [terms.money(offer.voucher) for offer in offers]
     return pd.DataFrame(table)
 
 

@@ -115,12 +115,13 @@ def alternatives(best: Recommendation) -> pd.DataFrame:
             name,
             count(size),
             ranged(profit, terms.profit),
-            ranged(gap, terms.profit) if gap.known and gap.value else BLANK,
+            ranged(gap, terms.profit) if gap.known and round(gap.value) else BLANK,
         )
         for name, size, profit, gap in lines
     ]
-    last = "The list earns more by" if best.course.size else "Sending nothing earns more by"
-    return pd.DataFrame(table, columns=["Send", "Customers", f"{terms.profit_name} (95% range)", last])
+    return pd.DataFrame(
+        table, columns=["Send", "Customers", f"{terms.profit_name} (95% range)", "The recommendation adds"]
+    )
 
 
 def roll_out(design: Design, result: RollOut) -> tuple[str, pd.DataFrame | None]:

@@ -44,7 +44,7 @@ class Terms:
     @property
     def unit(self) -> str:
         """Of a lift."""
-        return f"{self.extra} per {'100 customers' if self.binary else 'customer'}"
+        return f"{self.extra if self.sales else self.noun} per {'100 customers' if self.binary else 'customer'}"
 
     @property
     def per(self) -> str:

@@ -152,6 +152,17 @@ def test_the_report_adds_up_and_says_what_each_round_really_did(tested):
     assert "&lt;b&gt;gold" in html
 
 
+def test_an_offer_that_cuts_churn_is_recommended_in_its_own_words(campaign, show):
+    churn = Outcome("churn", "yes/no", better="lower")
+    campaign.configure(budget=1000, rounds=1, outcome=churn, offers=[Offer("Call", 1)], margin=100)
+    ledger = campaign.ledger(campaign.commit())
+    left = np.random.default_rng(0).random(1000) < 0.25 - 0.15 * ledger["treated"]
+    campaign.record(ledger[["customer_id"]].assign(outcome=1 * left))
+    app = show("target")
+    assert "Send the offer to" in words(app) and field(app.number_input, "Gain, per ‘churn’ avoided").value == 100
+    assert "Change in ‘churn’: −" in (html := render(campaign)) and "buyers" not in html.replace("Its buyers", "")
+
+
 def test_a_huge_result_is_named_on_the_page_but_not_in_the_report(tmp_path, show):
     audience = Audience.from_frames(CUSTOMERS, "customer_id")
     campaign = Campaign.create(
