@@ -74,10 +74,12 @@ def measure(browser, workspace: Path) -> dict[str, str]:
             return f"{statistics.median(times):.2f} s"
 
         visit(page, "Target")
+        if not page.get_by_role("spinbutton", name="Cost per contact").is_visible():
+            page.get_by_text("Margin, costs and cap").click()
         rows["Move a cost"] = nudge("Cost per contact", "Enter")
-        page.get_by_role("slider", name="Share of customers to target").press("Home")
+        page.get_by_role("slider", name="Share of customers to send to").press("Home")
         settle(page)
-        rows["Move the cut-off"] = nudge("Share of customers to target", "PageUp")
+        rows["Move the cut-off"] = nudge("Share of customers to send to", "PageUp")
         visit(page, "Batch")
         page.get_by_text("Change whom to favour").click()
         rows["Move a UMGNet-AL weight"] = nudge("Buys widely", "ArrowRight")

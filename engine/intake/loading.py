@@ -89,6 +89,8 @@ def load(
         lists.save(before, saved, loaded, " and ".join(table.name for table in tables.values()))
         if labels is not None:
             past_campaigns.add(snapshot_of(campaign), labels, representative, past_date, window)
+        if files.history and files.history.orders.currency and not before.design.currency:
+            campaign.set_money(currency=files.history.orders.currency)
         remember(campaign, *tables.values())
         _keep_sources(snapshot_of(campaign), tables, adds)
     return summarise(campaign) | report | {"past": describe_past(campaign.status())}

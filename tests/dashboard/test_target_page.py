@@ -61,7 +61,9 @@ def test_the_page_leads_with_the_best_course_and_what_stands_against_it(tested, 
     text = words(app)
     assert f"Send ‘<i>Voucher’ to {first:,} customers and ‘Delivery’ to {second:,}" in text
     assert "[Proved] Target this group" in text and f"+£{best.profit.value:,.0f}" in text
-    assert "clearly worsens 'unsubscribed'" in text and "Left off the list: 1,000 already offered" in text
+    assert "clearly worsens 'unsubscribed'" in text
+    still_subscribed = tested.ledger().query("treated and unsubscribed == 0")
+    assert f"Left off the list: {len(still_subscribed)} already offered" in text
     assert "Nothing to anyone" in text and "to everyone" in text
 
     field(app.selectbox, "Add a condition").select(NASTY).run()

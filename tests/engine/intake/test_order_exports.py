@@ -41,6 +41,11 @@ def test_an_order_export_is_no_customer_file(empty, files, name):
         intake.load(empty, files / "orders" / f"{name}.csv")
 
 
+def test_the_orders_give_a_campaign_its_currency(empty, files):
+    intake.load(empty, orders=files / "orders" / "shopify.csv")
+    assert empty.status().design.currency == "EUR"
+
+
 def test_customer_files_are_no_order_exports(files):
     tables = {path.name: read_table(path, encoding="cp1252") for path in files.glob("*.*")}
     tables["dated"] = read_table(b"id,Email,Created at,Total Spend,Status\n1,a@example.com,2026-01-05,9,gold\n")
