@@ -7,6 +7,8 @@ from dashboard.panels.files import drafts
 from dashboard.widgets import controls
 from engine.campaign import Campaign
 
+RESULTS = "new orders"  # the slot of orders that follow a send
+
 
 @dataclass
 class Form:
@@ -20,11 +22,16 @@ class Form:
         self.columns = {column["name"]: column for column in self.seen["columns"]}
         self.roles = self.draft.get("roles") or {name: column["role"] for name, column in self.columns.items()}
         self.choices = self.seen["choices"] | self.draft
+        self.is_history = self.purpose == "orders" and self.slot != RESULTS
         # An order file's e-mails and consent matter only when the audience is made from it.
         self.describes_customers = self.purpose != "orders" or (
-            self.slot == "orders" and not drafts.kept(self.campaign, "customers")
+            self.is_history and not drafts.kept(self.campaign, self.beside("customers"))
         )
         self.key = f"{self.draft['id']} {self.draft.get('sheet')} {self.draft.get('encoding')}"
+
+    def beside(self, purpose: str) -> str:
+        """The slot for another kind of file on the same page."""
+        return self.slot.replace(self.purpose, purpose)
 
     def holder(self, role: str) -> str | None:
         return next((name for name, its in self.roles.items() if its == role), None)

@@ -111,13 +111,15 @@ def _read(campaign: Campaign, purpose: str, slot: str, draft: dict[str, Any]) ->
 
 
 def _misplaced(form: Form) -> None:
+    orders = form.beside("orders")
+
     def move() -> None:
-        drafts.save(form.campaign, "orders", {name: value for name, value in form.draft.items() if name != "roles"})
+        drafts.save(form.campaign, orders, {name: value for name, value in form.draft.items() if name != "roles"})
         drafts.discard(form.campaign, form.slot)
 
     st.warning("This looks like an export of orders, not of customers. Orders alone are enough to start.")
     with st.container(horizontal=True):
-        if not drafts.kept(form.campaign, "orders"):
+        if not drafts.kept(form.campaign, orders):
             st.button("Use it as the orders", key=f"{form.key} move", type="primary", on_click=move)
         keep = partial(form.change, keep_first=True)
         st.button("It lists customers", key=f"{form.key} keep", on_click=keep, help="Each id keeps its first row.")
@@ -132,14 +134,14 @@ def _roles(form: Form) -> None:
     if form.purpose != "orders":
         return _boxes(form, roles)
     _boxes(form, MAIN)
-    others = [role for role in roles if role not in MAIN and (form.slot == "orders" or role not in HISTORY_ONLY)]
-    shown = (*others, *(KINDS if form.slot == "orders" else ()))
+    others = [role for role in roles if role not in MAIN and (form.is_history or role not in HISTORY_ONLY)]
+    shown = (*others, *(KINDS if form.is_history else ()))
     used = [ui.text(name) for name, role in form.roles.items() if role in shown and role != "unused"]
     if used:
         st.caption(f"Also used: {', '.join(used)}.")
     with st.expander("More columns", key=f"{form.key} more", on_change="rerun"):
         _boxes(form, others)
-        if form.slot == "orders":
+        if form.is_history:
             _features(form)
     return None
 
