@@ -10,7 +10,7 @@ import pandas as pd
 
 from engine.campaign.snapshot import Snapshot, excluded
 from engine.data.audience import Audience
-from engine.data.contacts import addresses_in, inboxes
+from engine.data.contacts import addresses_in, among, inboxes
 from engine.data.matching import email_columns, known_by, same_people
 from engine.errors import InputError
 from engine.store import do_not_contact
@@ -73,7 +73,7 @@ def for_export(now: Snapshot) -> list[dict[str, Any]]:
     for one in (one for one in now.do_not_contact if one.shared):
         addresses = do_not_contact.addresses(now.workspace.db, one.key)
         if one.inherited:
-            addresses = addresses[addresses.isin(_known_addresses(now))]
+            addresses = addresses[among(addresses, _known_addresses(now))]
         if len(addresses):
             shared.append({"key": one.key, "name": one.name, "addresses": pd.DataFrame({"value": addresses.array})})
     return shared

@@ -12,7 +12,7 @@ def _any(*patterns: str) -> re.Pattern[str]:
 MAIL = r"(e ?)?mail(s|ing|ings)?|courriel|correo"
 OFFERS = r"(e ?mail)?marketing|mktg?|offers|promos|promotion(s|al)|communications?|solicit(ations?)?|offres|ofertas"
 MESSAGES = rf"({MAIL}|{OFFERS}|contact(ed)?|news|updates|deals|ads|sms)"
-NEVER = r"\b(do ?not|don ?'?t|never) ?(bulk ?|postal ?|send ?)?"
+NEVER = r"\b(do ?not|don ?'?t|never) ?(allow )?(bulk ?|postal ?|send ?)?"
 DO_NOT = rf"{NEVER}(contact|(e ?)?mail|market|solicit)"
 LEFT = (  # the same words serve as a header, a value or a part of a note
     r"unsub(s|bed|scri\w*)?\b|opt(ed|s)? ?out\b|(black|block|deny) ?list\w*|abgemeldet|abbestell\w*|ausgetragen"
@@ -42,12 +42,17 @@ PERMISSION = _any(
     r"samty[ck]ke|\bzgod[ay]|souhlas|suostumus|uutiskirje|hirlevel|\bboletin|\bboletim|infolettre|\bizni?\b",
     "согласи|рассылк|同意|メルマ|수신 ?동의",
 )
-# These turn a permission into a refusal, and leave a refusal unclear.
+AGREEMENT = _any(r"(?<!cookie )(consent|permission|einwillig)|\bopt(ed)? ?in\b|\b(accepts|allows?|agrees?)\b")
+ANSWERS = _any(r" (yes|y|oui|si|ja|true|on) (or )?(no|n|non|nein|false|off)$")  # as in "Newsletter (yes/no)"
+PLAIN_NEGATION = _any(
+    r"^(no|not|non|keine?|sans|sin|geen) |(withdrawn|revoked|declined|denied|refused|widerrufen)( at| on| date)?$"
+)
+REVERSAL = _any(r"\b(no|not|non|never|without|keine?|nicht|in|subscribed?|consent|[01]|can|allow\w*|ok|pass\w*|free)\b")
 NEGATION = _any(
     r"\b(no|not|non|never|without|keine?|ohne|nicht|sans|sin|sem|geen|brak)\b",
     r"withdr[ae]w|revo[kc]|declin|denied|refus|reject|object|cancel|expir|remov|disabl|stop|widerruf|retir|\boff\b",
 )
-BOTH_WAYS = _any(r"\bin (or )?(opt )?out\b|\bout (or )?(opt )?in\b|\bsubscribed? (or )?unsub")
+BOTH_WAYS = _any(r"\bin (or )?(opt )?out\b|\bout (or )?(opt )?in\b")
 MAYBE_REFUSAL = _any(
     r"\b(blocked|banned|barred|disabled|suspended|deleted|erased|erasure|anonymi[sz]ed|forgotten|redacted)\b",
     r"\b(cleaned|complain(ed|t|ts|er)?|abuse|objection|baja|opposition|bloque\w*)\b|sperr|widerspruch|geloscht",

@@ -55,8 +55,8 @@ class Contacts:
     def refused(self) -> np.ndarray:
         """A no holds for the inbox, under whichever id it turns up."""
         own = self.refusals.to_numpy(bool).any(axis=1)
-        closed = pd.concat([self.inbox[own].dropna(), self.aliases[own[self.aliases.index]]])
-        return own | pc.is_in(arrow(self.inbox), arrow(closed).combine_chunks()).to_numpy()
+        closed = pd.concat([self.inbox[own], self.aliases[own[self.aliases.index]]])
+        return own | among(self.inbox, closed)
 
     def reasons(self) -> pd.Categorical:
         """Why each person is not contacted; blank for those who may be contacted."""
@@ -72,6 +72,11 @@ class Contacts:
     @property
     def columns(self) -> list[str]:
         return [name for name in self.refusals if name != UNEXPLAINED]
+
+
+def among(names: pd.Series, known: pd.Series) -> np.ndarray:
+    """`isin` for text, without pandas' loop over `known`. A blank is among none."""
+    return pc.is_in(arrow(names), arrow(known).combine_chunks(), skip_nulls=True).to_numpy()
 
 
 def inboxes(column: pd.Series) -> pd.Series:

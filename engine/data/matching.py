@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.data.audience import Audience
-from engine.data.contacts import holds_inboxes, inboxes
+from engine.data.contacts import among, holds_inboxes, inboxes
 from engine.data.findings import Findings
 from engine.data.identifiers import float_twins, holds_emails, keys, locate, positions
 from engine.tables.cells import arrow, pick, sample, spread
@@ -33,21 +33,16 @@ def listed(audience: Audience, values: pd.Series, column: str | None = None) -> 
     """
     people, addresses = audience.people, inboxes(values)
     given = addresses.fillna(keys(values))
-    wanted = arrow(pd.concat([given, float_twins(given)]).dropna()).combine_chunks()
-
-    def among(names: pd.Series, wanted: pa.Array = wanted) -> np.ndarray:
-        return pc.is_in(arrow(names), wanted).to_numpy()
-
-    found = np.zeros(len(people), bool)
+    wanted, found = pd.concat([given, float_twins(given)]), np.zeros(len(people), bool)
     if column is None or addresses.count() < values.count():
-        found[: len(audience)] = among(keys(known_by(audience, column), check=False))
+        found[: len(audience)] = among(keys(known_by(audience, column), check=False), wanted)
     if addresses.count():
-        found |= among(people.inbox)
+        found |= among(people.inbox, wanted)
         for name in email_columns(audience):
-            found[: len(audience)] |= among(inboxes(known_by(audience, name)))
+            found[: len(audience)] |= among(inboxes(known_by(audience, name)), wanted)
     if column is None or addresses.count():
-        found[people.aliases.index[among(people.aliases)]] = True
-    return (found | among(people.inbox, arrow(people.inbox[found].dropna()).combine_chunks()))[: len(audience)]
+        found[people.aliases.index[among(people.aliases, wanted)]] = True
+    return (found | among(people.inbox, people.inbox[found]))[: len(audience)]
 
 
 def same_people(old: Audience, new: Audience) -> np.ndarray:

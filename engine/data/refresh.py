@@ -9,7 +9,7 @@ from scipy import sparse
 
 from engine.data.audience import Audience
 from engine.data.consent import read_as_before
-from engine.data.contacts import Contacts, inbox_column
+from engine.data.contacts import Contacts, among, inbox_column
 from engine.data.identifiers import holds_emails, keys
 from engine.data.matching import same_people
 from engine.errors import InputError
@@ -72,7 +72,7 @@ def _contacts(
 ) -> Contacts:
     """For the customers `ids`, who are these `people` of `old` and these rows of `new` (-1 for none)."""
     was, now = old.people, new.people
-    dropped = np.setdiff1d(np.arange(len(was)), people, assume_unique=False)
+    dropped = np.flatnonzero(np.bincount(people + 1, minlength=len(was) + 1)[1:] == 0)
     people, source = np.r_[people, dropped], np.r_[source, np.full(len(dropped), -1)]
     known, present = people >= 0, source >= 0
 
@@ -121,9 +121,9 @@ def _free_ids(old: Audience, new: Audience, joined: np.ndarray) -> pd.Index:
     """Newcomers are named as the others are, and never by an id that is taken."""
     ids, inbox = (pd.Series(values[joined]) for values in (new.ids.array, new.people.inbox.array[: len(new)]))
     taken = keys(pd.Series(old.ids), check=False)
-    by_inbox = keys(ids, check=False).isin(taken) | (holds_emails(taken) and not holds_emails(ids))
-    ids = ids.mask(by_inbox & inbox.notna() & ~inbox.duplicated() & ~inbox.isin(taken), inbox)
-    clash = keys(ids, check=False).isin(taken) | ids.duplicated()
+    by_inbox = among(keys(ids, check=False), taken) | (holds_emails(taken) and not holds_emails(ids))
+    ids = ids.mask(by_inbox & inbox.notna() & ~inbox.duplicated() & ~among(inbox, taken), inbox)
+    clash = among(keys(ids, check=False), taken) | ids.duplicated()
     return pd.Index(ids.mask(clash, ids + " #" + as_text(pd.Series(len(old) + 1 + ids.index))).array)
 
 

@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from engine.data.audience import Audience
-from engine.data.consent import names_consent, states_consent
+from engine.data.consent_columns import names_consent, states_consent
 from engine.data.contacts import inbox_column
 from engine.data.identifiers import holds_emails
 from engine.data.kinds import KINDS, guess_kind

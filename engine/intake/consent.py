@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.data.consent import FEW, Consent, agreed, meanings, names_consent, screen
+from engine.data.consent import Consent, agreed, screen
+from engine.data.consent_columns import FEW, meanings, names_consent
 from engine.data.findings import Findings
 from engine.data.kinds import KINDS
 from engine.tables.cells import as_text, file_name, pick, words

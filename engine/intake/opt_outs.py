@@ -11,7 +11,7 @@ from engine.campaign import Campaign, exclusions, snapshot_of
 from engine.campaign.snapshot import Snapshot, excluded
 from engine.data.audience import Audience
 from engine.data.consent import agreed
-from engine.data.contacts import SOMEONE_ELSE, addresses_in, holds_inboxes
+from engine.data.contacts import SOMEONE_ELSE, addresses_in, among, holds_inboxes
 from engine.data.findings import Findings
 from engine.data.identifiers import read_ids
 from engine.data.matching import best_column, email_columns, listed
@@ -118,5 +118,5 @@ def _not_yet_listed(now: Snapshot, entries: pd.DataFrame, name: str) -> pd.DataF
     if not earlier:
         return entries
     known, addresses = pd.concat(earlier), addresses_in(entries["value"])
-    new = ~entries["value"].isin(known) & ~entries.index.isin(addresses.index)
-    return entries[new | entries.index.isin(addresses.index[~addresses.isin(known)])]
+    new = ~among(entries["value"], known) & ~entries.index.isin(addresses.index)
+    return entries[new | entries.index.isin(addresses.index[~among(addresses, known)])]

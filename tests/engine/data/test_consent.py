@@ -18,6 +18,7 @@ APPLIED = {
         EMAIL_BLACKLISTED; is_suppressed; Marked as spam; Invalid email address; Email Address Quarantined;
         no_marketing; Newsletter unsubscribed; consent_withdrawn; Deceased; undeliverable; Exclude from marketing;
         No consent; Werbesperre; Désabonné; Dado de baja; Uitgeschreven; Отписался; 配信停止; Kein Newsletter""",
+    "y|n": "Newsletter (yes/no); Consent Y/N; Consentement oui/non",
     "ja|nein": "Einwilligung; Werbeeinwilligung; Nieuwsbrief; Samtykke; Nyhetsbrev",
     "oui|non": "Consentement; Infolettre",
     "Sí|No": "Consentimiento; Acepta publicidad; Boletín",
@@ -51,6 +52,8 @@ ASKED = {
     "daily|weekly|never": "Email frequency; Newsletter",
     "gold|silver|unsubscribed": "Status; Tier",
     "vip|vip, do-not-email|": "Tags",
+    "1|0": """Newsletter (1=subscribed, 0=unsubscribed); no_bounce; Spam check passed; Consent not withdrawn;
+        Newsletter (cancel any time); Clicked unsubscribe link; consent_to_campaign_mail; Subscribe/unsubscribe""",
     "A|U": "Status; subscriber_status",
     "iscritto|cancellato": "Status",
     "on|off": "notifications; special_offers; mktg_flag; muted",
@@ -148,10 +151,11 @@ def test_calling_a_column_a_feature_answers_a_doubt_but_overrides_no_plain_refus
     assert list(load({"Status": ["active", "unsubscribed"]}, kinds=kinds).contactable) == [True, False]
 
 
-def test_another_channel_counts_only_when_it_is_the_campaign_s():
+def test_another_channel_counts_only_when_it_is_named():
     columns = {"Email consent": ["yes", "no", "yes"], "SMS consent": ["no", "yes", "yes"], "DNC": [0, 0, 1]}
     assert list(load(columns).contactable) == [True, False, False]
-    assert list(load(columns, consent={"SMS consent": ["yes"]}).contactable) == [False, True, False]
+    assert list(load(columns, consent={"SMS consent": True, "Email consent": None}).contactable) == [False, True, False]
+    assert not load(columns, consent={"SMS consent": True}).contactable.any()
 
 
 def test_a_sign_up_date_raises_no_question_beside_the_consent_itself():
