@@ -99,7 +99,9 @@ def question(column: pd.Series, where: np.ndarray) -> Question:
 def _stated(column: pd.Series, yes: Collection[object] | bool) -> Reading:
     """Values that let nobody through are more likely mistyped than meant."""
     if isinstance(yes, bool):
-        yes = (read(column) or read_permissions(meanings(column))).yes
+        yes, sure, _ = read(column) or read_permissions(meanings(column))
+        if not sure and (everyone := agreed(column, yes)).all():  # codes that no guess can tell apart
+            raise question(column, everyone)
     if len(column) and not agreed(column, yes).any() and not set(meanings(column)) <= NO:
         raise Question(
             f"{cell(column, np.ones(1, bool))} and every other value there counts as no consent, so nobody could be "

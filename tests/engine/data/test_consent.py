@@ -1,5 +1,7 @@
 """Columns that speak of permission or deliverability are applied or asked about, and no others are."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -103,7 +105,7 @@ def test_a_plain_column_is_applied(name, values):
 
 @pytest.mark.parametrize(("name", "values"), cases(ASKED))
 def test_a_doubtful_column_stops_with_a_question_that_can_be_answered_either_way(name, values):
-    with pytest.raises(InputError, match=f"column '{name}', row .* which of the column's values mean yes"):
+    with pytest.raises(InputError, match=f"column '{re.escape(name)}', row .* which of the column's values mean yes"):
         load({name: values})
     assert list(load({name: values}, consent={name: values[:1]}).contactable) == [v == values[0] for v in values]
     assert load({name: values}, consent={name: None}).contactable.all()
@@ -143,6 +145,8 @@ def test_an_answer_for_one_column_does_not_silence_the_others():
 
 def test_dates_of_consent_can_be_accepted_as_they_are_guessed():
     assert list(load({"consent_at": ["2026-01-05", None]}, consent={"consent_at": True}).contactable) == [True, False]
+    with pytest.raises(InputError, match="which of the column's values"):
+        load({"Status": ["A", "U"]}, consent={"Status": True})
 
 
 def test_calling_a_column_a_feature_answers_a_doubt_but_overrides_no_plain_refusal():
