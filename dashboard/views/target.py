@@ -22,8 +22,8 @@ if not now.results:
 again = f"include offered {now.id}"
 include_offered, terms = st.session_state.get(again, False), Terms(now.design)
 best = work.computed(campaign, "Working out the list", "recommend", None, include_offered)
-evaluations = [work.computed(campaign, "Working out the results", "evaluate", o.name) for o in now.design.offers]
-report = Report(now, best, evaluations, [campaign.roll_out_result(r.number) for r in now.rollouts])
+evaluation = work.computed(campaign, "Working out the results", "evaluate")
+report = Report(now, best, evaluation, [campaign.roll_out_result(r.number) for r in now.rollouts])
 
 
 def report_button() -> None:

@@ -1,6 +1,6 @@
 """A campaign's findings as one printable HTML file, with no script, no outside request and no customer id."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
@@ -23,7 +23,7 @@ class Report:
 
     now: Status
     best: Recommendation
-    evaluations: list[Evaluation]  # one for each offer
+    evaluation: Evaluation
     rollouts: list[RollOut]
 
     @classmethod
@@ -32,9 +32,13 @@ class Report:
         return cls(
             now,
             campaign.recommend(),
-            [campaign.evaluate(offer.name) for offer in now.design.offers],
+            campaign.evaluate(),
             [campaign.roll_out_result(r.number) for r in now.rollouts],
         )
+
+    @property
+    def evaluations(self) -> list[Evaluation]:
+        return [replace(self.evaluation, named=offer.name) for offer in self.evaluation.design.offers]
 
     def html(self) -> str:
         now, best, terms = self.now, self.best, Terms(self.now.design)

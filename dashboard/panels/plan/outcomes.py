@@ -33,10 +33,12 @@ def main_outcome(campaign: Campaign, now: Status) -> None:
 
     def measure(name: str | None) -> None:
         st.session_state[naming] = name == OTHER
-        if name in FROM_ORDERS:
-            change(name=name, kind=FROM_ORDERS[name], better="higher")
+        if name and not (outcome and name == outcome.name):
+            change(name=name, kind=FROM_ORDERS.get(name), better="higher")
 
-    names = SALES | ({outcome.name: outcome.name} if outcome and outcome.name not in SALES else {})
+    recorded = [*filter(None, [outcome and outcome.name]), *(name for r in now.rounds for name in r.results)]
+    watched = {rail.name for rail in now.design.watched}
+    names = SALES | {name: name for name in recorded if name not in {*SALES, *watched}}
     names[OTHER] = "Something else, such as churn"
     chosen = OTHER if st.session_state.get(naming) else outcome and outcome.name
     with st.container(horizontal=True, vertical_alignment="bottom"):
