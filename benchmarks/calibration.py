@@ -31,6 +31,7 @@ SETTINGS = {
         drift=DRIFT, holdout="everyone", kept=0.5, budget=400, customers=4000, every_round=True
     ),
     "three offers, no effect": Setting(lift=0, offers=3, budget=1600, customers=4000, share=1 / 2),
+    "everyone held out, no effect": Setting(lift=0, drift=DRIFT, holdout="everyone", budget=400, share=1 / 2),
     "emcm": Setting(strategy="emcm", share=1 / 2),
 }
 COSTS = (0.5, 1, 1.5)  # of a contact, as multiples of the mean effect
@@ -115,7 +116,7 @@ def main() -> None:
             if setting.strategy != Setting.strategy:
                 continue
             setting, fitter = replace(setting, strategy="random"), ridge
-        first = 10_000 * (1 + list(SETTINGS).index(name))
+        first = 10_000 * (20 + list(SETTINGS).index(name))  # clear of the seeds that set the constants
         seeds = range(first, first + max(1, int(options.campaigns * setting.share)))
         every.append(lines := study(setting, seeds, fitter, options.jobs))
         print(f"{name}: {len(seeds)} campaigns\n{_summary(lines)}\n", flush=True)

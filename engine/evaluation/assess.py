@@ -10,11 +10,10 @@ import pandas as pd
 
 from engine import progress
 from engine.design.declared import Design
-from engine.design.outcomes import FROM_ORDERS
 from engine.design.streams import Stream, stream
 from engine.evaluation.checks import design_checks
 from engine.evaluation.forecasts import CALIBRATED, OTHER, model_forecasts
-from engine.evaluation.measure import MAIN, Column, Measured, measure_offer
+from engine.evaluation.measure import MAIN, Column, Measured, kinds, measure_offer
 from engine.evaluation.metrics import part_in_top, rank_span
 from engine.evaluation.outliers import limit, limited
 from engine.evaluation.refits import UPLIFT, Fitter, ForwardTest, Refitter, cross_fit, forward_test
@@ -107,9 +106,8 @@ def _measurable(trial: Trial, tested: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def _outcomes(trial: Trial, design: Design) -> dict[str, Column]:
-    kinds = FROM_ORDERS | {rail.name: rail.kind for rail in design.watched} | {MAIN: design.kind}
-    recorded = {MAIN: trial.labels.outcome, **trial.others}
-    return {name: Column(own, limit(own, trial.labels.customer), kinds.get(name)) for name, own in recorded.items()}
+    recorded, kind = {MAIN: trial.labels.outcome, **trial.others}, kinds(design)
+    return {name: Column(own, limit(own, trial.labels.customer), kind.get(name)) for name, own in recorded.items()}
 
 
 def _limited(trial: Trial, column: Column) -> pd.DataFrame:

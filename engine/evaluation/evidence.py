@@ -10,7 +10,7 @@ import pandas as pd
 
 from engine.design.declared import Design
 from engine.evaluation.decision import threshold
-from engine.evaluation.measure import MAIN, SIGNALS
+from engine.evaluation.measure import MAIN, SIGNALS, kinds
 from engine.evaluation.sample import NOTHING, Estimate, Sample
 
 PENDING = 0.1  # the share of tested customers without a result above which the picture is incomplete
@@ -216,6 +216,14 @@ class Evidence:
     def _names(self) -> list[str]:
         return [offer.name for offer in self.design.offers]
 
+    def _unit(self, kind: str | None) -> str:
+        return f" {self.design.currency}" if kind == "money" and self.design.currency else ""
+
+    def _in_words(self, effect: Estimate, kind: str | None) -> str:
+        per, whom = (100, "in every 100 customers") if kind == "yes/no" else (1, "a customer")
+        value, low, high = (f"{per * part:+,.2f}".replace("-", "−") for part in vars(effect).values())
+        return f"{value}{self._unit(kind)} {whom} ({low} to {high})"
+
     def _results_check(self) -> tuple[str, str, str]:
         text = f"{self.pending:,} tested customers have no result yet. They are left out, never counted as zero."
         if self.incomplete:
@@ -232,8 +240,7 @@ class Evidence:
         texts = []
         for line in self.guardrails[self.guardrails["worsened"]].to_dict("records"):
             offer = "The offer" if len(self.samples) == 1 else f"'{line['offer']}'"
-            per, unit = (100, "in every 100 customers") if line["kind"] == "yes/no" else (1, "a customer")
-            size = f"{per * line['value']:+,.2f} {unit} ({per * line['low']:+,.2f} to {per * line['high']:+,.2f})"
+            size = self._in_words(Estimate(*(line[name] for name in ESTIMATE)), line["kind"])
             charged = (
                 "Its cost is taken off the profit." if line["cost"] else "It has no cost, so the profit ignores it."
             )
@@ -244,16 +251,16 @@ class Evidence:
         return [("Guardrail", "warning", text) for text in texts]
 
     def _limit_text(self, outcome: str, huge: pd.DataFrame) -> str:
-        named = [f"'{name}' ({value:,.0f})" for name, value, _ in huge.head(NAMED).itertuples(index=False)]
+        unit = self._unit(kind := kinds(self.design).get(outcome))
+        named = [f"'{name}' ({value:,.0f}{unit})" for name, value, _ in huge.head(NAMED).itertuples(index=False)]
         named += [f"{len(huge) - NAMED:,} more"] * (len(huge) > NAMED)
         lifts = [
-            "{:+,.2f} a customer ({:+,.2f} to {:+,.2f})".format(*own["unlimited"][outcome])
-            + f" for '{name}'" * (len(self.samples) > 1)
+            self._in_words(Estimate(*own["unlimited"][outcome]), kind) + f" for '{name}'" * (len(self.samples) > 1)
             for name, own in zip(self._names, self.assessment["offers"], strict=True)
             if np.isfinite(own["unlimited"].get(outcome, np.nan)).all()
         ]
         what = "result" if outcome == MAIN else f"'{outcome}'"
         return (
             f"Far larger than anyone else's {what}: {', '.join(named)}. So that one customer does not decide the "
-            f"campaign, such a value counts as {abs(huge['counted']).max():,.2f}, the largest of the others."
+            f"campaign, such a value counts as {abs(huge['counted']).max():,.2f}{unit}, the largest of the others."
         ) + f" Counted in full, the lift would be {'; '.join(lifts)}." * bool(lifts)

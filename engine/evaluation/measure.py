@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from engine.design.declared import Design
+from engine.design.outcomes import FROM_ORDERS, Kind
 from engine.evaluation.forecasts import Prior, calibrate, calibrated
 from engine.evaluation.refits import CrossFit
 from engine.evaluation.sample import Estimate, Sample
@@ -71,6 +73,11 @@ class Reader:
     def _comparison(self, known: np.ndarray | bool) -> Comparison:
         labels = self.measured.labels
         return Comparison(labels, self.offer, self.measured.weight, labels.round, known)
+
+
+def kinds(design: Design) -> dict[str, Kind | None]:
+    """The kind of each outcome that has one."""
+    return FROM_ORDERS | {rail.name: rail.kind for rail in design.watched} | {MAIN: design.kind}
 
 
 def measure_offer(

@@ -129,7 +129,7 @@ def test_one_huge_order_decides_neither_the_estimate_nor_the_model(evaluated):
     assert astuple(huge.effect) == pytest.approx(astuple(clean.effect), abs=0.12) and huge.unlimited.value < -5
     assert huge.curve["forecast"][99] == pytest.approx(clean.curve["forecast"][99], abs=0.3)
     assert clean.limited.empty and huge.limited.to_numpy().tolist() == [["7", 25_000, revenue.max(), "revenue"]]
-    assert huge.checks["text"].str.contains(r"'7' \(25,000\).*in full, the lift would be -").any()
+    assert huge.checks["text"].str.contains(r"'7' \(25,000\).*in full, the lift would be −").any()
     beside = evaluated(audience, labels, design=BOUGHT, others={"revenue": np.where(labels.rows == 7, 25_000, revenue)})
     assert beside.outcomes["value"][0] == pytest.approx(clean.effect.value, abs=0.2) and len(beside.limited) == 1
     assert beside.checks["text"].str.contains("else's 'revenue': '7'").any()
