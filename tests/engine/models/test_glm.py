@@ -92,6 +92,16 @@ def test_the_mean_effect_on_other_amounts_is_the_difference_of_means(kind):
     assert fit.buying(ROWS).mean() == pytest.approx(np.mean(y[labels.treated] > 0), abs=0.04)
 
 
+@pytest.mark.parametrize("buyers", [(30, 0), (0, 30), (30, 1), (1, 1), (30, 0, 5), (0, 0, 2)], ids=str)
+def test_an_arm_may_have_one_buyer_or_none(buyers):
+    arm, rows = np.repeat(np.arange(len(buyers)), 200).astype(np.int8), np.arange(200 * len(buyers))
+    outcome = (rows % 200 < np.array(buyers)[arm]) * np.random.default_rng(0).uniform(40, 60, len(rows))
+    chances = np.full((len(rows), len(buyers) - 1), 1 / len(buyers))
+    fits = fit_offers("bayes", AUDIENCE, Labels(rows, arm > 0, chances.sum(1), outcome, 0 * rows, arm, chances), 0)
+    for fit, count in zip(fits, buyers[1:], strict=True):
+        assert fit.predict(rows)[1].mean() == pytest.approx(50 * (count - buyers[0]) / 200, abs=1.2)
+
+
 def test_an_earlier_campaign_teaches_until_the_offer_stops_working():
     works = ODDS + 1.2 * (X[:, 2] > 0)
     past = campaign([ODDS, works], 0.2)

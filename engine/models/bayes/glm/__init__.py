@@ -65,8 +65,8 @@ def fit(audience: Audience, labels: Labels, two_parts: bool, rng: np.random.Gene
 
 def _amount(inputs: Inputs, buyers: Labels, rng: np.random.Generator) -> Part:
     y = buyers.outcome
-    if np.ptp(y) == 0:
-        return Part(float(y[0]))
+    if np.ptp(y) == 0 or not buyers.treated.any():
+        return Part(float(y.mean()))
     family: Family
     if -y[y < 0].sum() < REFUNDS * y[y > 0].sum():
         family, centre, scale = Log(), 0.0, float(y.mean())
