@@ -12,12 +12,13 @@ from engine.data.findings import Findings
 from engine.data.identifiers import keys, read_ids
 from engine.data.outcomes import once_each
 from engine.data.roles import guess_arms
+from engine.design.checks import MAX_NAME
 from engine.design.offers import MAX_OFFERS
 from engine.errors import InputError
 from engine.tables.cells import BLANKS, Question, as_text, cell, distinct, file_name, fold, spread
 from engine.tables.numbers import parse_numbers, require_numbers
 
-STRAY = 0.02  # a group this much smaller than the largest offer's is a slip of the pen, not an offer
+STRAY = 0.02  # a group of one, or this much smaller than the largest offer's, is a slip of the pen and no offer
 SHOWN = 12
 
 
@@ -56,13 +57,14 @@ def read_groups(
     if names is not None and np.array_equal(names.isna(), held):
         group, text = _spelled(names), as_text(names)
     sizes = group[~held].value_counts()
-    sizes = sizes[sizes >= STRAY * sizes.max()] if offer is None else sizes[sizes.index == wanted[1]]
+    real = (sizes > max(1, STRAY * sizes.max())) | (sizes == sizes.max())
+    sizes = sizes[real if offer is None else sizes.index == wanted[1]]
     found, offers = sorted(sizes.index), None
     if len(found) == 1 and len(declared or ()) <= 1:
         places = {found[0]: 1}
     elif declared is None:
         places = {name: arm for arm, name in enumerate(found, 1)}
-        offers = tuple(text.groupby(group).first()[found])
+        offers = tuple(" ".join(name.split())[:MAX_NAME] for name in text.groupby(group).first()[found])
     else:
         places = {name: arm for arm, name in enumerate(_spelled(pd.Series(declared)), 1) if name in found}
     if not held.any() or not 0 < len(places) <= MAX_OFFERS:

@@ -33,7 +33,10 @@ CARD = f"card({NUMBER})?"  # as likely a payment card, of which a customer may h
 STAFF = re.compile(r"\b(staff|employee|cashier|owner|seller|agent|vendor)\b")
 OTHER_IDS = (r"id|uuid", r"(record|profile|lead|person|unique|klaviyo)" + NUMBER)
 ARM = r"(is |in |test |campaign )?(treat(ed|ment)|arm|promotion|variant|hold ?out|control)( flg| flag| group)?"
-CONTROL = re.compile(r"(control|ctrl|hold ?-?out|held out|untreated)( group)?|no (e-? ?mail|offer|promo\w*|coupon|sms)")
+CONTROL = re.compile(
+    r"(control|ctrl|hold ?-?out|held out|untreated)( group)?|no (e-? ?mail|offer|promo\w*|coupon|sms|treatment)"
+    r"|kontroll(e|gruppe)|(groupe )?t[eé]moin|(grupo de )?controle?"
+)
 OUTCOMES = (
     r"outcome|target|result|response|responded|y",
     r"visit(ed)?|conver(sion|ted)|purchased?|bought|ordered|placed order|redeemed",
@@ -70,6 +73,7 @@ def is_order_export(frame: pd.DataFrame) -> bool:
 def guess_arms(column: pd.Series) -> tuple[str | None, str | None]:
     """The values that mean hold-out and offer, as far as they are plain."""
     values = distinct(column)[1]
+    values = values[~fold(values).duplicated()]
     # In a column called "holdout", yes is the hold-out.
     no = YES if re.search("hold ?out|control", words(column.name)) else NO
     held = values[[bool(CONTROL.fullmatch(value.replace("_", " "))) or value in no for value in fold(values)]]

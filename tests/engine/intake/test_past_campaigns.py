@@ -191,3 +191,11 @@ def test_a_ledger_may_hold_a_customer_out_in_one_round_and_treat_them_in_the_nex
     intake.load(listed, past=path)
     assert "loaded before" in intake.load(listed, past=path)["notes"][-1]
     assert list(listed.ledger().outcome) == list(ledger.outcome)
+
+
+def test_a_group_spelled_in_two_ways_is_one_and_a_slip_is_no_offer(empty, write):
+    frame = trial(groups=("Control", "CONTROL", "Gift", "gift", "10%\noff"))
+    frame.loc[0, "segment"] = "Contrl"
+    past = intake.load(empty, write(frame))["past"][0]
+    assert [name.lower() for name in past["offers"]] == ["10% off", "gift"]
+    assert past["holdout"] == frame.segment.str.lower().eq("control").sum() and len(empty.ledger()) == len(frame) - 1
