@@ -7,7 +7,8 @@ Each forecast f (of the uplift, the outcome with the offer, and the chance of bu
 The unseen results measure both the level and the slope, each with a standard error. Each has a spike-and-slab prior:
 probably the model is right (its own level, a slope of 1), and otherwise the truth is anywhere in a wide normal. A good
 model is thus left nearly alone, and one that the results contradict is overruled. The uplift has a third possibility,
-that the offer does nothing (level and slope 0). The posterior means are used.
+that the offer does nothing (level and slope 0). The posterior means are used, with the level kept inside its
+measured range, so that a list never contradicts what has been proved.
 """
 
 from dataclasses import dataclass
@@ -87,8 +88,8 @@ def calibrate(
         if which == UPLIFT and mean.known:
             log_odds = _log_density(mean, 0) + _log_density(trend, 0) - level_evidence - slope_evidence
             nothing = float(expit(logit(prior.does_nothing) + log_odds))
-    level[UPLIFT] *= 1 - nothing
-    slope[UPLIFT] *= 1 - nothing
+            level[which], slope[which] = (1 - nothing) * level[which], (1 - nothing) * slope[which]
+        level[which] = np.clip(level[which], mean.low, mean.high)
     return {"centre": centre, "level": level, "slope": slope.clip(0), "nothing": nothing}
 
 

@@ -149,7 +149,11 @@ class Recommendation(Evidence):
     @property
     def proved(self) -> bool:
         """Whether the results prove that the list pays or, if it is empty, that sending loses. If not, a best bet."""
-        return self.verdict != Verdict.UNSURE
+        if self.verdict == Verdict.UNSURE or not self.course.size:
+            return self.verdict != Verdict.UNSURE
+        # A ranking is no worse than chance, so an offer that pays overall also pays on a list too small to measure.
+        mostly = self._overall[max(self.counts, key=self.counts.__getitem__)]
+        return self.profit.sign() > 0 or mostly.sign(self.threshold) > 0
 
     @property
     def verdict(self) -> Verdict:
@@ -161,45 +165,51 @@ class Recommendation(Evidence):
 
     @cached_property
     def _judgement(self) -> tuple[Verdict, str]:
-        if self.obstacle:
-            return Verdict.UNSURE, self.obstacle
+        if reason := self.obstacle or self._unmeasurable:
+            return Verdict.UNSURE, reason
+        return self._judge_list() if self.course.size else self._judge_nothing()
+
+    @property
+    def _unmeasurable(self) -> str | None:
         if not self.candidates:
-            return (
-                Verdict.UNSURE,
-                f"Nobody is left to send to: everyone is {', or '.join(self.left_out) or 'excluded'}.",
-            )
-        everyone, z = self._measured_for_everyone, self.threshold
-        if not everyone.known or not self.profit.known:
-            return Verdict.UNSURE, "This campaign has too few results or responses of its own to measure a profit."
-        if not self.representative:
-            return Verdict.UNSURE, TESTED_ONLY
-        if not self.course.size:
-            if self.capped and not self._allocation.arm.any():
-                return Verdict.NOBODY, TINY_CAP
-            if everyone.sign(z) < 0:
-                return Verdict.NOBODY, NOBODY_PAYS.replace("The offer", self._subject("Every offer"))
-            return Verdict.UNSURE, f"{overall(everyone, z)}, and no group is expected to pay."
-        whole, pays = self.course.size == self.candidates == max(self.counts.values()), everyone.sign(z) > 0
+            return f"Nobody is left to send to: everyone is {', or '.join(self.left_out) or 'excluded'}."
+        if not self._overall[self._surest].known or not self.profit.known:
+            return "This campaign has too few results or responses of its own to measure a profit."
+        return None if self.representative else TESTED_ONLY
+
+    def _judge_nothing(self) -> tuple[Verdict, str]:
+        everyone = self._overall[self._surest]
+        if self.capped and not self._allocation.arm.any():
+            return Verdict.NOBODY, TINY_CAP
+        if everyone.sign(self.threshold) < 0:
+            return Verdict.NOBODY, NOBODY_PAYS.replace("The offer", self._subject("Every offer"))
+        return Verdict.UNSURE, f"{overall(everyone, self.threshold)}, and no group is expected to pay."
+
+    def _judge_list(self) -> tuple[Verdict, str]:
+        everyone, z, subject = self._overall[self._surest], self.threshold, self._subject(f"'{self._surest}'")
+        whole, pays = self.candidates == max(self.counts.values()), everyone.sign(z) > 0
         if not whole and self._gain and (self._beats_everyone if pays else self.profit.sign(z) > 0):
             return Verdict.TARGET, RANKING_PAYS + " Your cap covers only the best of them." * self.capped
+        if pays and self.capped:
+            return Verdict.TARGET, f"{subject} pays overall, but your cap covers only this many."
         if pays:
-            subject = self._subject(f"'{self.best_single}'")
-            if self.capped:
-                return Verdict.TARGET, f"{subject} pays overall, but your cap covers only this many."
             rest = "nobody is expected to be better left out" if whole else "the list has not proved to earn more"
             return Verdict.EVERYONE, f"{subject} pays overall, and {rest}."
         found = "Some customers respond more than others" if self._gain else "No group has proved to respond better"
-        outlook = (
-            "seems to pay, but a proof needs more" if self.profit.sign() > 0 else "is expected to pay, but may not"
-        )
-        return Verdict.UNSURE, f"{overall(everyone, z)}. {found}, and the list {outlook}."
+        hope = "seems to pay, but a proof needs more" if self.profit.sign() > 0 else "is expected to pay, but may not"
+        return Verdict.UNSURE, f"{overall(everyone, z)}. {found}, and the list {hope}."
 
     @cached_property
-    def _measured_for_everyone(self) -> Estimate:
-        """The best offer's profit a customer, with no help from a forecast, as a proof needs."""
-        offers = enumerate(zip(self.samples, self._prices.earnings, strict=True))
-        earned = [sample.mean(earnings, scale=self.scale(place)) for place, (sample, earnings) in offers]
-        return max(earned, key=lambda one: one.value / one.error if one.known else -np.inf)
+    def _overall(self) -> dict[str, Estimate]:
+        """Each offer's profit for the average customer, with no help from a forecast, as a proof needs."""
+        offers = enumerate(zip(self.design.offers, self.samples, self._prices.earnings, strict=True))
+        return {offer.name: sample.mean(earnings, scale=self.scale(k)) for k, (offer, sample, earnings) in offers}
+
+    @cached_property
+    def _surest(self) -> str:
+        """The offer that is likeliest to pay overall."""
+        z = {name: one.value / one.error if one.known else -np.inf for name, one in self._overall.items()}
+        return max(z, key=z.__getitem__)
 
     @cached_property
     def _gain(self) -> bool:
@@ -209,11 +219,10 @@ class Recommendation(Evidence):
         if any(z > self.threshold for z, _ in listed):
             return True
         # Where a discount or voucher makes sure buyers dear, the order can pay with the same lift for everyone.
+        if not any(offer.discount or offer.voucher for _, offer in listed):
+            return False
         priced, part = self._policy.priced, self._policy.parts(self.course.share).sum(0)
-        varied = any(offer.discount or offer.voucher for _, offer in listed)
-        return (
-            varied and priced.sample.slope(priced.earnings, part, priced.scale).sign(self.threshold + POOLED_FOLDS) > 0
-        )
+        return priced.sample.slope(priced.earnings, part, priced.scale).sign(self.threshold + POOLED_FOLDS) > 0
 
     @property
     def _beats_everyone(self) -> bool:

@@ -174,3 +174,13 @@ def test_an_offer_without_results_goes_on_no_list_and_spoils_no_figure(assessed)
     best = look.recommend(design, labels.rows)
     assert best.counts["Added later"] == 0 and best.profit.low > 0 and best.curve["value"].notna().all()
     assert not best.to_everyone["Added later"].profit.known and best.best_single == "Tried"
+
+
+def test_an_offer_proved_to_pay_is_sent_whatever_a_trusted_model_says(assessed):
+    _, audience, labels = yes_no(lambda x, treated: 0.3 + 0.05 * treated, size=3000)
+    draws = np.tile([0.29, 0.31], (3000, 1))
+    stale = Fit(lambda rows: (0 * rows + 0.3, 0.0 * rows), lambda rows: (draws[rows], draws[rows]), calibrated=True)
+    look = assessed(audience, labels, 1, lambda *_: [stale], BOUGHT)
+    least = look.recommend(BOUGHT, labels.rows).effects[0].low
+    best = look.recommend(BOUGHT.priced(contact_cost=30 * 0.95 * least), labels.rows)
+    assert least > 0 and best.course.share == 1 and best.verdict == "send to everyone" and best.proved
