@@ -55,7 +55,7 @@ with summary.container(border=True):
             ui.next_step("target", "See whom to target", primary=evaluation.finished or not go_on)
             if evaluation.finished and (go_on or (another is None and evaluation.verdict == Verdict.UNSURE)):
                 ui.next_step("plan", "Plan more rounds", primary=False)
-    st.caption(ui.text(answers.measured(now)))
+    st.caption(f"{ui.text(answers.measured(now))} You can correct that on Plan.")
 
 if trusted and any(effect.known for effect in evaluation.effects):
     st.subheader("Against the hold-out")

@@ -13,7 +13,8 @@ from engine.data.descriptions import describe
 from engine.data.findings import Findings
 from engine.data.identifiers import locate
 from engine.data.matching import find_rows
-from engine.data.measures import check_fit
+from engine.data.measures import check_fit, settled_direction
+from engine.data.one_arm import silent_holdout
 from engine.data.past import Past, enrol, read_groups, read_outcomes, with_main
 from engine.data.past_features import completed, own_features
 from engine.design.declared import Design
@@ -133,14 +134,17 @@ def _from_frame(now: Snapshot, frame: pd.DataFrame, blank_is_zero: bool | None) 
 
 def _with_past(design: Design, past: Past, window: int | None = None) -> Design:
     """What has not been declared, the past campaign settles."""
+    name = past.results.columns[0]
     if design.outcome is None and window:
-        design = design.changed(outcome=Outcome(past.results.columns[0], window=window))
+        design = design.changed(outcome=Outcome(name, window=window, better=settled_direction(name)))
     if past.offers:
         offers = [replace(design.offers[0], name=name) for name in past.offers]
         least = (len(offers) + 1) * design.settings.rounds
         design = design.changed(offers=offers, budget=max(design.settings.budget, least))
     values = past.results.iloc[:, 0].to_numpy()
-    design = measuring.settled(design, past.results.columns[0], values)
+    if refusal := silent_holdout(name, [], past.arm > 0, values, trusted=True):
+        raise refusal
+    design = measuring.settled(design, name, values)
     for guardrail in (rail for rail in design.guardrails if rail.name in past.results):
         check_fit(guardrail, past.results[guardrail.name].to_numpy(), measuring.MISFIT)
     return design

@@ -1,8 +1,9 @@
 """Results into the ledger and out again. Each upload is one step that can be undone."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from engine.design.declared import Design
 from engine.design.outcomes import Outcome
 from engine.errors import InputError
 from engine.store.state import Recording, Round
-from engine.tables.cells import Question, check_frame, pick, words
+from engine.tables.cells import check_frame, pick, words
 
 UNNAMED = "outcome"  # the column that holds the main outcome, whatever that is called
 OPTING_OUT = re.compile(f"{LEFT}|{DO_NOT}")
@@ -57,7 +58,7 @@ def record_frame(
 
     def revise(revision: Revision) -> None:
         state(revision, rounds, columns)
-        check_holdout(revision, revision.main or UNNAMED, [], trusted=True)
+        check_holdout(revision, main := revision.main or UNNAMED, main, [], trusted=True)
 
     return apply(before, revise, preview)[1]
 
@@ -114,14 +115,13 @@ def state(revision: Revision, rounds: Collection[Round], columns: dict[str, Colu
             )
 
 
-def check_holdout(revision: Revision, column: str, headers: Iterable[str], trusted: bool) -> None:
-    """Refuse results in which a hold-out has fallen silent. A doubtful case passes if it is `trusted`."""
-    now, main, headers = revision.now, revision.main or "", list(headers)
+def check_holdout(revision: Revision, name: str, column: str, headers: Collection[str], trusted: bool) -> None:
+    """Refuse results of this outcome in which a hold-out has fallen silent, unless it was so before."""
     for round in revision.sends:
-        refusal = silent_holdout(column, headers, now.arms(round), revision.get(round, main).values)
-        if refusal is None or (trusted and isinstance(refusal, Question)):
-            continue
-        if silent_holdout(column, headers, now.arms(round), now.values(round, main)) is None:
+        check = partial(silent_holdout, column, headers, revision.now.arms(round)["treated"].to_numpy())
+        if (refusal := check(revision.get(round, name).values, trusted)) and not check(
+            revision.now.values(round, name)
+        ):
             raise refusal
 
 
@@ -139,7 +139,7 @@ def close(before: Snapshot, number: int | None, absent_is_zero: bool) -> str:
                 raise InputError(f"Round {round.number} has no results yet. Record those who responded first.")
             old = revision.get(round, main)
             revision.put(round, main, old._replace(values=np.nan_to_num(old.values)))
-            if silent_holdout(old.column or main, [], now.arms(round), np.nan_to_num(old.values)):
+            if silent_holdout(old.column or main, [], now.arms(round)["treated"].to_numpy(), np.nan_to_num(old.values)):
                 raise InputError(f"Round {round.number} would have responses with the offer only. {REMEDY}")
         elif round.recorded:
             _refuse_if_one_sided(now, round)

@@ -12,8 +12,12 @@ from engine.tables.cells import words
 MONEY = re.compile(r"\b(revenue|spen[dt]|amount|sales|value|profit|margin|turnover|gift|donation|basket|price)s?\b")
 COUNT = re.compile(r"\b(orders|purchases|visits|units|items|count|number|quantity|transactions|bookings)\b")
 LAPSE = re.compile(r"\b(churn|laps|attrit|inactive|dormant|defect|lost\b|no (order|purchase)|not (buy|bought|order))")
-HARM = re.compile(r"\b(unsub|opt(ed)? ?out|cancel|complain|refund|bounce|spam)")
-NOT_A_SALE = re.compile(r"\b(visit|click|open|view|log ?in|sign|regist|install|download|subscri|repl[yi]|rede|active)")
+HARM = re.compile(  # the whole name, since "revenue net of refunds" and "lapsed and back" are gains
+    r"((is|has|did|total|customer|subscription|number of) )*"
+    r"((churn|laps|attrit|inactiv|dorman|defect|unsub|cancel|complain|refund|bounce)\w*|lost|opt(ed)? ?outs?)"
+    r"( (flag|status|count|amount|customers?|subscription|in|within|after|days?|months?|\d\w*))*"
+)
+NOT_A_SALE = re.compile(r"\b(visit|click|open|view|log ?in|sign|regist|install|download|subscri|repl[yi]|rede)")
 LAPSED = "lapsed"  # what orders give an outcome such as churn
 MEANINGS = {"bought": "who bought", "orders": "the number of orders", "revenue": "revenue", LAPSED: "who did not buy"}
 OF_KIND: dict[str | None, str] = {kind: name for name, kind in FROM_ORDERS.items()}
@@ -42,9 +46,7 @@ def settled_kind(name: str, values: np.ndarray) -> Kind | None:
 
 
 def settled_direction(name: str) -> Better:
-    plain = words(name)
-    negated = re.match(r"(not?|non) (?!buy|bought|order|purchase)", plain)
-    return "lower" if (LAPSE.search(plain) or HARM.search(plain)) and not negated else "higher"
+    return "lower" if HARM.fullmatch(words(name)) else "higher"
 
 
 def order_measure(outcome: Outcome, vouched: bool = False) -> str | None:
@@ -55,7 +57,7 @@ def order_measure(outcome: Outcome, vouched: bool = False) -> str | None:
         return measure
     if outcome.sign < 0 and measure == "bought":
         return LAPSED if vouched or LAPSE.search(name) else None
-    other = outcome.sign < 0 or settled_direction(name) == "lower" or NOT_A_SALE.search(name)
+    other = outcome.sign < 0 or HARM.fullmatch(name) or (NOT_A_SALE.search(name) and not MONEY.search(name))
     return measure if vouched or not other else None
 
 

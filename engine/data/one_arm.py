@@ -38,9 +38,14 @@ def refuse_if_one_arm(name: str, headers: Iterable[str], rows: np.ndarray, arms:
         raise InputError(f"{name} has {len(found):,} customers who got the offer and none from the hold-out. {REMEDY}")
 
 
-def silent_holdout(column: str, headers: Iterable[str], arms: pd.DataFrame, values: np.ndarray) -> InputError | None:
-    """The refusal of a round's results if its hold-out has only zeros, or a question where they might be true."""
-    treated, known, active = arms["treated"].to_numpy(), ~np.isnan(values), abs(values) > 0
+def silent_holdout(
+    column: str, headers: Iterable[str], treated: np.ndarray, values: np.ndarray, trusted: bool = False
+) -> InputError | None:
+    """The refusal of a round's results if its hold-out has only zeros.
+
+    Where that might be true it is a question, unless they are `trusted`.
+    """
+    known, active = ~np.isnan(values), abs(values) > 0
     offered, held = (known & treated).sum(), (known & ~treated).sum()
     responders, strays = (active & treated).sum(), (active & ~treated).sum()
     if not held or not responders:
@@ -52,7 +57,7 @@ def silent_holdout(column: str, headers: Iterable[str], arms: pd.DataFrame, valu
         return InputError(f"{said} {REMEDY}")
     if not strays and share**responders < CHANCE and looks_like_attribution(headers):
         return InputError(f"{said} {REMEDY}")
-    if not strays and share**responders < BEYOND_CHANCE and responders < CREDITED * offered:
+    if not (strays or trusted) and share**responders < BEYOND_CHANCE and responders < CREDITED * offered:
         return Question(f"{said} {REMEDY} If the hold-out truly did nothing, say so.", "trust_holdout")
     return None
 

@@ -72,9 +72,10 @@ def outcomes_in(orders: pd.DataFrame, rows: np.ndarray, window: Period) -> dict[
 
     A return that names its order counts with that order, whenever it came, as a refund does.
     """
-    orders = orders.loc[orders.row >= 0, ["row", "key", "time", "value", "counted"]]
+    involved = orders.key.isin(orders.key[orders.value < 0])
+    wanted = (orders.row >= 0) & (involved | orders.time.between(*window, "left"))
+    orders, involved = orders.loc[wanted, ["row", "key", "time", "value", "counted"]], involved[wanted]
     orders = orders.assign(counted=orders.counted.astype(int), returns=(orders.value < 0).astype(int))
-    involved = orders.key.isin(orders.key[orders.returns > 0])
     orders = pd.concat([orders[~involved], _with_returns(orders[involved])])
     inside = orders[orders.time.between(*window, "left")]
     sums = _net(inside.groupby("row")[SUMMED].sum()).reindex(rows, fill_value=0)

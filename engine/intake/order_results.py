@@ -1,5 +1,6 @@
 """Outcomes from raw order exports."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -19,6 +20,7 @@ from engine.data.measures import MEANINGS, check_size, order_measure
 from engine.data.one_arm import refuse_if_one_arm
 from engine.data.orders import Orders, orders_of, read_orders
 from engine.data.windows import Period
+from engine.design.declared import Design
 from engine.design.outcomes import FROM_ORDERS, Outcome
 from engine.errors import InputError
 from engine.intake import uploads
@@ -79,9 +81,12 @@ def record_orders(
         shifted = [r for r in before.sends if r.results and (rewindowed or r.sent != revision.rounds[r.id].sent)]
         facts["standing"] = measuring.remeasure(revision, before.sends, shifted, overwrite)
         _refuse_if_lost(revision)
+        if "currency" in table.file.roles.values():  # a mere sign, such as $, may stand for several
+            _refuse_other_currency(revision.design, export.upload)
         measure = from_orders.main_measure(revision.design, revision.log)
-        column = amounts if measure == "revenue" and amounts else MEANINGS.get(measure or "", "")
-        recording.check_holdout(revision, column, table.file.roles, trust_holdout)
+        stored = from_orders.names(revision.design, revision.log)
+        for one, column in {"bought": "bought", "revenue": amounts or "revenue"}.items():
+            recording.check_holdout(revision, stored.get(one, one), column, table.file.roles, trust_holdout)
         revision.notes += _notes(revision, export.upload, facts["standing"])
         how = f"{MEANINGS[measure]}{f' in {amounts!r}' * (measure == 'revenue')}, by the orders" if measure else None
         facts.update(column=amounts if measure == "revenue" else None, how=how)
@@ -175,6 +180,16 @@ def _declare(revision: Revision, asked: str | None, window: int | None, upload: 
     measuring.redeclare(revision, design.changed(outcome=outcome, currency=design.currency or upload.currency))
 
 
+def _refuse_other_currency(design: Design, upload: OrderUpload) -> None:
+    """Only codes can be compared: a campaign's currency may be any text."""
+    codes = {code.upper() for code in (design.currency, upload.currency) if code and re.fullmatch("[A-Za-z]{3}", code)}
+    if len(codes) > 1 and design.kind == "money":
+        raise InputError(
+            f"{upload.name} is in {upload.currency}, and the campaign's costs in {design.currency}. Export the orders "
+            "in that currency, or change the campaign's."
+        )
+
+
 def _refuse_if_lost(revision: Revision) -> None:
     """Another measure must not quietly take a round's results out of the analysis."""
     now = revision.now
@@ -211,8 +226,6 @@ def _notes(revision: Revision, upload: OrderUpload, standing: int) -> list[str]:
             f"{standing:,} results that came from a file or by hand differ from the orders. They stand, unless you "
             "let the orders overwrite them."
         )
-    if upload.currency and design.currency != upload.currency:
-        notes.append(f"{upload.name} is in {upload.currency}, and the campaign's money in {design.currency}.")
     return notes
 
 

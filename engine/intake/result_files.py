@@ -73,7 +73,7 @@ def record(
     def revise(revision: Revision) -> None:
         recording.state(revision, sends, columns)
         if main:
-            recording.check_holdout(revision, first.header or name, table.file.roles, trust_holdout)
+            recording.check_holdout(revision, name, first.header or name, table.file.roles, trust_holdout)
         if main and headers[name] and revision.design.kind == "money" and not revision.design.currency:
             revision.design = revision.design.changed(currency=currency_of(table.frame[headers[name]]))
         if buyers_only and not absent_is_zero and not main:

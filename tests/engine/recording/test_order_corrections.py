@@ -217,3 +217,34 @@ def test_an_orders_key_never_changes():
     """Stored exports are recognised by it."""
     table = pd.DataFrame({"row": 0, "time": pd.to_datetime(["2026-03-01"] * 2), "value": 1.0})
     assert order_keys(table, pd.Series(["1001", None])).tolist() == [10680432367620614028, 1630166776552347215]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_run_of_changes_is_undone_step_by_step(sent, write, orders, seed):
+    rng = np.random.default_rng(seed)
+
+    def export():
+        part = days(orders, f"02-{rng.integers(10, 28)}", f"03-{rng.integers(12, 31)}")
+        part = part.drop(rng.choice(part.index, 5)).assign(total=lambda them: them.total + rng.integers(2))
+        intake.record_orders(sent, write(part), outcome=rng.choice(["revenue", "orders"]), window=rng.integers(7, 15))
+
+    def by_hand():
+        sent.record(sent.ledger().sample(2, random_state=rng).assign(outcome=rng.integers(2, 9)))
+
+    def redate():
+        if sent.status().rounds[0].results:
+            sent.mark_sent(1, f"2026-03-0{rng.integers(1, 10)}")
+
+    export()
+    states = []
+    for step in rng.choice([export, export, by_hand, redate], 8):
+        before = sent.status().state
+        try:
+            step()
+        except InputError:  # as when another measure would lose a round
+            assert sent.status().state == before
+        states += [before] * (len(sent.status().state.recordings) - len(before.recordings))
+    assert len(states) > 3
+    for before in reversed(states):
+        sent.undo()
+        assert restated(sent.status().state) == restated(before)

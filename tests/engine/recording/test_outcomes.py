@@ -21,6 +21,8 @@ def results(campaign, round=1, **columns):
         ("outcome", AMOUNTS, Outcome("outcome", "money", better="higher")),
         ("Orders", EVERY_FIFTH * (1 + np.arange(200) % 2), Outcome("Orders", "count", better="higher")),
         ("churned", EVERY_FIFTH, Outcome("churned", "yes/no", better="lower")),
+        ("Revenue net of refunds", AMOUNTS, Outcome("Revenue net of refunds", "money", better="higher")),
+        ("is_churn_30d", EVERY_FIFTH, Outcome("is_churn_30d", "yes/no", better="lower")),
         ("Not churned", EVERY_FIFTH, Outcome("Not churned", "yes/no", better="higher")),
     ],
 )
@@ -180,6 +182,19 @@ def test_credited_amounts_in_an_order_export_are_refused(sent, write, orders):
     file = File(write(orders.assign(**{"Attributed Revenue": credited})), roles={"Attributed Revenue": "total"})
     with pytest.raises(InputError, match="attribution"):
         intake.record_orders(sent, file, outcome="revenue")
+
+
+def test_a_past_campaign_with_a_credited_measure_is_refused(sent, write):
+    past = sent.ledger().assign(**{"Attributed Revenue": lambda them: them.treated * AMOUNTS})
+    file = File(write(past[["customer_id", "treated", "Attributed Revenue"]]), {"Attributed Revenue": "outcome"})
+    with pytest.raises(InputError, match="attribution"):
+        intake.load(sent, past=file)
+
+
+def test_revenue_in_another_currency_than_the_costs_is_refused(start, write, orders):
+    campaign, path = start(currency="eur"), write(orders.assign(currency="USD"))
+    with pytest.raises(InputError, match="is in USD"):
+        intake.record_orders(campaign, path, outcome="revenue")
 
 
 def test_a_file_of_buyers_counts_only_once_the_round_is_closed(sent, write):
