@@ -171,6 +171,8 @@ class Snapshot(Status):
             now = Snapshot(self.workspace, self.id, self.compute)
             if self.seen not in (None, now.state.version):
                 raise InputError(OUTDATED)
+            if len(now.design.offers) == len(self.design.offers):
+                now._arms = self._arms  # a round's never change
             yield now
 
     def save(self, what: str | None, **changes: Any) -> None:
