@@ -12,7 +12,7 @@ from dashboard.panels.files.remarks import show_findings
 from dashboard.panels.files.setup import SLOTS, files_form
 from dashboard.widgets import controls, ui, work
 from dashboard.wording.customers import consent_lines
-from dashboard.wording.formats import count, number, percent
+from dashboard.wording.formats import count, listed, number, percent
 from engine import Campaign, intake
 
 st.title("Data")
@@ -54,6 +54,9 @@ st.markdown(
     f"**{count(summary['customers'], 'customer')}** are loaded; **{count(summary['contactable'])}** may be contacted."
 )
 st.caption(ui.text(" ".join(consent_lines(summary))))
+if now.state.evidence and not now.rounds:
+    earlier = listed(f"{count(one.size, 'result')} of ‘{one.campaign}’" for one in now.state.evidence)
+    st.info(f"It starts from {ui.text(earlier)}. If your files are older than today, refresh them below first.")
 with st.container(horizontal=True, vertical_alignment="center"):
     if now.results:
         ui.next_step("results", "See the results" if now.tests else "See what the past campaign shows")
