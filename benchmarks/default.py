@@ -1,4 +1,4 @@
-"""Measure the default against its targets: python -m benchmarks.default [PART ...]
+"""Measure the default against the strongest peers: python -m benchmarks.default [PART ...]
 
 Runs are kept in build/default-study. Delete that folder, or raise the method's version, after changing a method.
 """
@@ -13,144 +13,97 @@ import pandas as pd
 from benchmarks.default_chart import draw_curves
 from benchmarks.default_runs import TRIALS, runs
 from benchmarks.worlds import WORLDS
-from engine.benchmark.measures import effective_sample_size
+from benchmarks.worlds_apart import APART
 from engine.benchmark.simulations import SIMULATIONS
 from engine.benchmark.summary import interval
 
-CAUSALML = "s-learner", "t-learner", "x-learner", "r-learner", "dr-learner", "uplift-tree"
-SEEDS = {"labels": 5, "ihdp": 10, "design": 50, "roomy": 15, "hard": 5, "trials": 6, "journey": 30}
+PEERS = {"ridge": "Ridge", "boosting": "Boosting", "forest": "Causal forest", "bcf": "Bayesian causal forest"}
+HARDEST = "rotated-threshold", "rotated-product", "rotated-saturating", "wide-mixed", "revenue"
+SEEDS = {"error": 4, "cover": 8, "labels": 3, "ihdp": 6, "trials": 4}
+TRIAL_LABELS = 2000
 Table = Iterator[list[str]]
 
 
 def shown(estimate: tuple[float, ...] | np.ndarray, form: str = ".2f") -> str:
     value, low, high = estimate
-    return "flat curve" if np.isnan(value) else f"{value:{form}} ({low:{form}} to {high:{form}})"
+    return f"{value:{form}} ({low:{form}} to {high:{form}})"
 
 
 def geometric(values: pd.Series | np.ndarray) -> np.ndarray:
     return np.exp(interval(np.log(np.asarray(values))))
 
 
-def curves(name: str) -> dict[str, pd.DataFrame]:
-    top, seeds = (200, SEEDS["ihdp"]) if name == "ihdp" else (400, SEEDS["labels"])
-    return {
-        "Liftplan's default": runs(name, "bayes", "default", [top // 8, top // 4, top // 2, top], seeds),
-        "Random sampling with BART": runs(name, "stochtree", "random", [top // 4, top // 2, top], seeds),
-        "B-EMCMITE": runs(name, "stochtree", "emcm", [top // 4, top], seeds),
-    }
+def best_peer(name: str, budget: int, seeds: int) -> tuple[str, np.ndarray]:
+    """The peer with the lowest PEHE on these very runs, and its PEHE on each."""
+    errors = {label: runs(name, peer, "random", [budget], seeds)["pehe"].to_numpy() for peer, label in PEERS.items()}
+    return min(errors.items(), key=lambda pair: np.log(pair[1]).mean())
 
 
-def shares(ours: pd.DataFrame, theirs: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
-    """Labels for equal PEHE, as a share: as measured, then with the seeds resampled 400 times.
-
-    A share below the smallest budget measured counts as that budget, for the curve is not known further down.
-    """
-    seeds = ours["seed"].nunique()
-    found = []
-    for picked in [np.arange(seeds), *rng.integers(seeds, size=(400, seeds))]:
-        pair = (
-            frame["pehe"].iloc[np.arange(len(frame)).reshape(seeds, -1)[picked].ravel()] for frame in (ours, theirs)
-        )
-        found.append(effective_sample_size(*pair, labels=ours.index.max()))
-    return np.maximum(found, ours.index.min() / ours.index.max())
+def _against_peers(budgets: dict[str, int]) -> Table:
+    yield ["World", "Labels", "Best peer", "PEHE, `bayes` / best peer"]
+    ratios = []
+    for name, budget in budgets.items():
+        peer, theirs = best_peer(name, budget, SEEDS["error"])
+        ratios.append(runs(name, "bayes", "random", [budget], SEEDS["error"])["pehe"].to_numpy() / theirs)
+        yield [name, f"{budget:,}", peer, shown(geometric(ratios[-1]))]
+    yield ["Geometric mean", "", "", shown(geometric(np.exp(np.log(ratios).mean(0))))]
 
 
-def labels() -> Table:
-    """Labels that the default needs to match each peer's PEHE at the full budget. Also draws the README's chart."""
-
-    def percent(found: np.ndarray) -> str:
-        return shown((found[0], *(np.nanquantile(found, [0.025, 0.975]) if found[0] > 0 else [0, 0])), ".0%")
-
-    yield ["World", "PEHE: default", "BART", "B-EMCMITE", "Labels against BART", "Against B-EMCMITE"]
-    rng, every, found = np.random.default_rng(0), {name: curves(name) for name in [*SIMULATIONS, "ihdp"]}, {}
-    for name, frames in every.items():
-        ours, *peers = frames.values()
-        found[name] = [shares(ours, theirs, rng) for theirs in peers]
-        errors = [geometric(frame["pehe"][ours.index.max()])[0] for frame in frames.values()]
-        yield [name, *(f"{error:.3f}" for error in errors), *map(percent, found[name])]
-    logs = np.log([found[name] for name in SIMULATIONS])
-    logs[np.isnan(logs[:, :, 0])] = np.nan
-    yield ["simulations, geometric mean", "", "", "", *map(percent, np.exp(np.nanmean(logs, axis=0)))]
-    pooled = {method: pd.concat([every[name][method] for name in SIMULATIONS]) for method in every["ihdp"]}
-    picture = Path(__file__).parents[1] / "assets" / "learning-curves.png"
-    draw_curves({"Nine simulations": pooled, "IHDP": every["ihdp"]}, picture)
-
-
-def design(suffix: str = "", seeds: int = SEEDS["design"]) -> Table:
-    """`optimal` with no audit sample against `random`, both with `bayes` and 400 labels."""
-    yield ["World", "PEHE, `optimal` / `random`", "90% intervals cover: `optimal`", "`random`"]
-    ratios, covers = [], []
-    for name in SIMULATIONS:
-        pair = [runs(name + suffix, "bayes", way, [400], seeds) for way in ("optimal", "random")]
-        ratios.append(pair[0]["pehe"].to_numpy() / pair[1]["pehe"].to_numpy())
-        covers.append([frame["cover"].to_numpy() for frame in pair])
-        yield [name, shown(geometric(ratios[-1])), *(f"{cover.mean():.0%}" for cover in covers[-1])]
-    pooled = (shown(interval(cover), ".0%") for cover in np.mean(covers, axis=0))
-    yield ["all nine", shown(geometric(np.exp(np.log(ratios).mean(0)))), *pooled]
-
-
-def roomy() -> Table:
-    """The same, choosing from 8,000 customers instead of 1,000."""
-    return design("+", SEEDS["roomy"])
+def apart() -> Table:
+    """Error on the worlds kept apart from tuning, with the same random labels for all."""
+    return _against_peers({name: budget for name, (_, budget) in APART.items()})
 
 
 def hard() -> Table:
-    """The default against random sampling with BART, at equal labels."""
-    yield ["World", "Labels", "PEHE, default / BART", "90% intervals cover"]
-    for name, (_, budget) in WORLDS.items():
-        ours, theirs = (
-            runs(name, *way, [budget], SEEDS["hard"]) for way in (("bayes", "default"), ("stochtree", "random"))
-        )
-        yield [name, f"{budget:,}", shown(geometric(ours["pehe"] / theirs["pehe"])), f"{ours['cover'].mean():.0%}"]
+    """The same on the hardest of the tuning worlds, with new seeds."""
+    return _against_peers({name: WORLDS[name][1] for name in HARDEST})
 
 
-def _ahead(ours: pd.DataFrame, theirs: pd.DataFrame) -> str:
-    """The paired difference in Qini area. Its interval allows for the trial's own luck, which all splits share."""
-    return shown(
-        interval((ours["qini"] - theirs["qini"]).to_numpy(), np.stack(ours["parts"] - theirs["parts"])), "+.2f"
-    )
+def cover() -> Table:
+    """The share of customers whose true effect lies in their 90% interval."""
+    yield ["World", "Set the rule", "Covered"]
+    for name, (_, budget) in (APART | WORLDS).items():
+        covered = runs(name, "bayes", "random", [budget], SEEDS["cover"])["cover"].mean()
+        yield [name, "yes" if name in WORLDS else "no", f"{covered:.0%}"]
+
+
+def labels() -> Table:
+    """Labels that the default needs for the best peer's PEHE at the full budget. Also draws the learning curves.
+
+    A share below the smallest budget measured counts as that budget, for the curve is not known further down.
+    """
+    yield ["World", "Best peer", "Its PEHE", "The default's", "Labels for equal error"]
+    curves, shares = {}, {}
+    for name in [*SIMULATIONS, "ihdp"]:
+        top, seeds = (200, SEEDS["ihdp"]) if name == "ihdp" else (400, SEEDS["labels"])
+        ours = runs(name, "bayes", "default", [top // 8, top // 4, top // 2, top], seeds)
+        peer, theirs = best_peer(name, top, seeds)
+        curves[name] = ours.assign(relative=ours["pehe"] / np.repeat(theirs, ours.index.nunique()))
+        slope, level = np.polyfit(np.log(ours.index / top), np.log(curves[name]["relative"]), 1)
+        shares[name] = max(1 / 8, np.exp(-level / slope))
+        yield [
+            name,
+            peer,
+            *(f"{geometric(pehe)[0]:.3f}" for pehe in (theirs, ours["pehe"][top])),
+            f"{shares[name]:.0%}",
+        ]
+    yield ["Simulations, geometric mean", "", "", "", f"{geometric(np.array([shares[n] for n in SIMULATIONS]))[0]:.0%}"]
+    panels = {"Nine simulations": pd.concat([curves[name] for name in SIMULATIONS]), "IHDP": curves["ihdp"]}
+    draw_curves(panels, Path(__file__).parents[1] / "assets" / "learning-curves.png")
 
 
 def trials() -> Table:
-    """Qini area x 1000 on real trials with random labels, then how far `bayes` is ahead of each peer."""
-    yield [
-        "Trial",
-        "Labels",
-        "`bayes`",
-        "Best of CausalML",
-        "Ratio",
-        "Lead over it",
-        "Over ridge",
-        "Over causal forest",
-    ]
+    """Qini area x 1000 on real trials with random labels. The lead's interval allows for the trial's own luck."""
+    yield ["Trial", "`bayes`", *PEERS.values(), "Ratio to the best", "Lead over it"]
     for name in TRIALS:
-        for budget in 2000, 8000:
-            models = "bayes", "ridge", "forest", *CAUSALML
-            found = {model: runs(name, model, "random", [budget], SEEDS["trials"]) for model in models}
-            area = {model: frame["qini"].mean() for model, frame in found.items()}
-            best = max(CAUSALML, key=area.__getitem__)
-            leads = (_ahead(found["bayes"], found[peer]) for peer in (best, "ridge", "forest"))
-            ratio = f"{area['bayes'] / area[best]:.1f}x"
-            yield [name, f"{budget:,}", f"{area['bayes']:.2f}", f"{area[best]:.2f} (`{best}`)", ratio, *leads]
+        ours, *peers = (runs(name, model, "random", [TRIAL_LABELS], SEEDS["trials"]) for model in ("bayes", *PEERS))
+        best = max(peers, key=lambda frame: frame["qini"].mean())
+        lead = interval((ours["qini"] - best["qini"]).to_numpy(), np.stack(ours["parts"] - best["parts"]))
+        areas = [f"{frame['qini'].mean():.2f}" for frame in (ours, *peers)]
+        yield [name, *areas, f"{ours['qini'].mean() / best['qini'].mean():.2f}", shown(lead, "+.2f")]
 
 
-def replay() -> Table:
-    """Qini area x 1000 when `optimal` chooses all 2,000 labels from a logged trial."""
-    yield ["Trial", "`optimal`", "`random`", "Difference"]
-    for name in TRIALS:
-        pair = [runs(name, "bayes", way, [2000], 2 * SEEDS["trials"]) for way in ("optimal", "random")]
-        yield [name, *(f"{frame['qini'].mean():.2f}" for frame in pair), _ahead(*pair)]
-
-
-def journey() -> Table:
-    """Complete Journey's planted effect with 480 labels: the top 20%'s gain as a share of the oracle's."""
-    yield ["Model", "Labels chosen by", "Share of the oracle's gain"]
-    for model, way in ("bayes", "random"), ("bayes", "default"), ("ridge", "random"):
-        found = runs("journey", model, way, [480], SEEDS["journey"])
-        yield [model, way, shown(interval(found["gain"].to_numpy()), ".1%")]
-
-
-PARTS = {part.__name__: part for part in (labels, design, journey, trials, hard, replay, roomy)}
+PARTS = {part.__name__: part for part in (apart, hard, cover, labels, trials)}
 
 
 def main() -> None:

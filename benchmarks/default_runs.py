@@ -28,7 +28,7 @@ _trial = cache(load)
 def runs(data: str, model: str, design: str, budgets: list[int], seeds: int) -> pd.DataFrame:
     """A row for each budget and seed, indexed by the budget.
 
-    `design` is "random", "emcm" (half the labels at random, then one batch) or "default" (four rounds of `optimal`).
+    `design` is "random" or "default" (four rounds of `optimal`).
     """
     versions = MODELS[model].version if model in MODELS else 0, STRATEGIES["optimal"].version * (design == "default")
     cells = [(budget, FIRST_SEED + seed) for seed in range(seeds) for budget in budgets]

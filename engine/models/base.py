@@ -91,7 +91,8 @@ class Fit:
     draws: Callable[[np.ndarray], Pair] | None = None  # (without, with the offer), each rows x draws
     variance: Callable[[np.ndarray], Pair] | None = None  # of the outcome (without, with the offer)
     buyers: Callable[[np.ndarray], np.ndarray] | None = None  # the chance of an outcome above zero with the offer
-    calibrated: bool = False  # whether nine in ten true effects lie within the middle 90% of their draws
+    calibrated: bool = False  # whether nine in ten true effects lie within their 90% intervals
+    stretch: float = 1  # of those intervals, against the middle 90% of the draws
 
     def buying(self, rows: np.ndarray) -> np.ndarray:
         """`buyers`, which every fit from `fit_model` has. Without it the outcome is taken to be yes or no."""

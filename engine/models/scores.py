@@ -52,8 +52,8 @@ def score(fit: Fit, customers: int, seed: int) -> Scores:
             panel = np.sort(stream(seed, Stream.PANEL).choice(customers, size, replace=False))
         kept.append(draws[panel[(panel >= start) & (panel < start + CHUNK)] - start].astype(np.float32))
     baseline, uplift, buyers, spread, low, high, type_s, share = values
-    if not fit.calibrated:
-        low[:] = high[:] = np.nan
+    stretch = np.float32(fit.stretch if fit.calibrated else np.nan)
+    low, high = (uplift + stretch * (end - uplift) for end in (low, high))
     draws = np.concatenate(kept) if kept else np.empty((0, 0), np.float32)
     return Scores(baseline, uplift, buyers, spread, low, high, type_s, share, panel, draws, variance)
 

@@ -56,7 +56,7 @@ class Priors:
     link_unequal_odds: float = 0.02
 
     # The standard deviations of an index's line, its parabola and each of its steps. Most curves are gentle.
-    index_spline: tuple[float, ...] = (0.3, 0.2, 0.1)
+    index_spline: tuple[float, ...] = (0.3, 0.2, 0.15)
     # The squared scale of the Student's t of an index's weights, over an even mix's. Many mixes leave most columns out.
     index_scale: float = 0.3
     # The chance that a factor is one of the indices, in a chain that has some.

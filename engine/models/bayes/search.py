@@ -3,22 +3,34 @@
 Products are grown like a tree: a parent of up to two factors is multiplied by a child, which is one coarse factor.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from engine.models.bayes import shapes
 from engine.models.bayes.shapes import COUNT
 from engine.models.bayes.terms import Dictionary, distinct
 
-COLUMNS = 14  # scanned in every shape at once
 EXTENDED = 12  # terms in use whose factors serve as parents
-NEW_PARENTS = 16  # the most promising children, and as many at random, since an interaction may show nothing alone
 STEP_BONUS = 3  # log odds; a step's main effect understates it as a parent
 PAIRS = 8  # the best new pairs, which are tried with a third factor
-SINGLES, PRODUCTS, TRIPLES, VARIANTS = 50, 50, 12, 120  # candidates of each kind
+SINGLES, VARIANTS = 50, 120  # candidates of each kind
 OVERSAMPLING = 12  # times as many are ranked before a varied few are kept
 VARIANTS_A_FACTOR = 20
 RESHAPE, STRAIGHTEN, DROP, CHANGE_ROLE, EXTEND = range(5)
 MUTATION_CHANCES = [0.6, 0.08, 0.07, 0.17, 0.08]
+
+
+class Breadth(NamedTuple):
+    """How widely a sweep looks."""
+
+    columns: int  # scanned in every shape at once
+    new_parents: int  # the most promising children, and as many at random, since an interaction may show nothing alone
+    products: int  # candidates
+    triples: int
+
+
+NARROW, BROAD = Breadth(14, 16, 50, 12), Breadth(40, 24, 100, 40)
 
 
 def shortlist(
@@ -29,21 +41,22 @@ def shortlist(
     gradient: np.ndarray,
     curvature: np.ndarray,
     rng: np.random.Generator,
+    breadth: Breadth = NARROW,
 ) -> np.ndarray:
     """The `active` terms, then candidates. `gradient` and `curvature` are of each customer's log-likelihood."""
     parents = _parents(active, rng)
     parent_values = dictionary.products(parents, values)
-    scan = Scan(dictionary, active, values, arms, gradient, curvature, parent_values, rng)
+    scan = Scan(dictionary, active, values, arms, gradient, curvature, parent_values, breadth.columns, rng)
     odds = scan.log_odds(parents, parent_values)
     singles = scan.best(odds[:, :1] + rng.gumbel(size=odds[:, :1].shape), parents[:1], SINGLES)
 
-    promoted = scan.promising(odds[:, 0], rng)
+    promoted = scan.promising(odds[:, 0], breadth.new_parents, rng)
     new_parents = np.column_stack([scan.children[promoted], 0 * promoted])
     odds = np.hstack([odds[:, 1:], scan.log_odds(new_parents, scan.child_values[promoted])])
-    products = scan.best(odds, np.vstack([parents[1:], new_parents]), PRODUCTS)
+    products = scan.best(odds, np.vstack([parents[1:], new_parents]), breadth.products)
 
     pairs = products[products[:, 3] == 0, 1:3][:PAIRS]
-    triples = scan.best(scan.log_odds(pairs, dictionary.products(pairs, values)), pairs, TRIPLES)
+    triples = scan.best(scan.log_odds(pairs, dictionary.products(pairs, values)), pairs, breadth.triples)
     variants = _variants(dictionary, active if len(active) else singles[:3], rng)
     return distinct(np.vstack([active, singles, products, triples, variants]))
 
@@ -60,12 +73,13 @@ class Scan:
         gradient: np.ndarray,
         curvature: np.ndarray,
         parent_values: np.ndarray,
+        columns: int,
         rng: np.random.Generator,
     ) -> None:
         self.dictionary, self.arms = dictionary, arms
         self.gradient, self.curvature = gradient.astype(np.float32), curvature.astype(np.float32)
         self.column_odds = np.log(dictionary.column_chance(active))
-        self.children = dictionary.coarse(self._columns(values, parent_values, rng))
+        self.children = dictionary.coarse(self._columns(values, parent_values, columns, rng))
         self.child_values = dictionary.products(self.children[:, None], values)
         self.child_odds = dictionary.log_chance(self.children) + self.column_odds[self.children // COUNT]
 
@@ -86,21 +100,23 @@ class Scan:
         kept = _varied(odds[role, parent, child], columns, count)
         return np.column_stack([role[kept], self.children[child[kept]], parents[parent[kept]]])
 
-    def promising(self, odds: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def promising(self, odds: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
         """The children to try as parents, given their `odds` alone in each role: good ones, random ones and lines."""
         column, shape = np.divmod(self.children, COUNT)
         promise = odds.max(0) + rng.gumbel(size=len(shape))
         promise -= STEP_BONUS * (shapes.FAMILY[shape] != shapes.STEP)
-        untested = np.r_[rng.integers(len(shape), size=NEW_PARENTS), np.flatnonzero(shape == shapes.STRAIGHT)]
-        return np.union1d(_varied(promise, column, NEW_PARENTS), untested)
+        untested = np.r_[rng.integers(len(shape), size=count), np.flatnonzero(shape == shapes.STRAIGHT)]
+        return np.union1d(_varied(promise, column, count), untested)
 
-    def _columns(self, values: np.ndarray, parent_values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def _columns(
+        self, values: np.ndarray, parent_values: np.ndarray, count: int, rng: np.random.Generator
+    ) -> np.ndarray:
         """A sample of the columns, in proportion to their odds as a line or a square."""
-        if len(values) <= COLUMNS:
+        if len(values) <= count:
             return np.arange(len(values))
         gains = np.maximum(*(self._gains(parent_values, x).max(0) for x in (values, np.minimum(values**2, 4))))
         gains[1:] -= np.log(len(parent_values))
-        return np.argsort(-gains.max(0) - self.column_odds - rng.gumbel(size=len(values)))[:COLUMNS]
+        return np.argsort(-gains.max(0) - self.column_odds - rng.gumbel(size=len(values)))[:count]
 
     def _gains(self, parents: np.ndarray, children: np.ndarray) -> np.ndarray:
         """Roles x parents x children: the rise in log-likelihood, score² / (2 information), with all else fixed."""

@@ -38,6 +38,9 @@ def noisy(rng, baseline, effect):
         ("many-levels", 3000, 0.55),
         ("useless-columns", 500, 0.8),
         ("sparse-shop", 1500, 0.5),
+        ("rotated-threshold", 1000, 0.7),
+        ("rotated-product", 1000, 0.85),
+        ("wide-mixed", 1500, 0.7),
     ],
 )
 def test_it_explains_the_effect_in_each_hard_case(name, labels, explained):
@@ -68,6 +71,7 @@ def test_without_features_it_is_the_difference_of_means():
     scores = score(fit_model("bayes", Audience.from_arrays(np.zeros((2000, 0))), labels, 0), 2000, 0)
     assert scores.uplift == pytest.approx(outcomes[treated, 1].mean() - outcomes[~treated, 0].mean(), abs=2e-3)
     assert scores.spread == pytest.approx(2 / 2000**0.5, rel=0.2)
+    assert scores.high - scores.low == pytest.approx(2 * 1.645 * scores.spread, rel=0.15)
 
 
 def test_an_offer_that_went_mostly_to_big_spenders_gets_no_credit_for_them():

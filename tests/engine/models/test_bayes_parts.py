@@ -6,18 +6,24 @@ from math import factorial
 
 import numpy as np
 import pytest
+from scipy.special import expit
 from scipy.stats import multivariate_normal
+from sklearn.linear_model import GammaRegressor, LogisticRegression
 
 from engine.data.audience import Audience
 from engine.models.base import Labels
 from engine.models.bayes import sampler, shapes
 from engine.models.bayes.gaussian.basis import BLOCKS, FLAT
+from engine.models.bayes.gaussian.indices import Pursuit
 from engine.models.bayes.gaussian.link import find_link
 from engine.models.bayes.gaussian.shrinkage import Shrinkage
+from engine.models.bayes.glm.families import Log, Logit
+from engine.models.bayes.glm.regression import KNOWN, Groups, Regression
+from engine.models.bayes.glm.sample import subsample
 from engine.models.bayes.inputs import Inputs
 from engine.models.bayes.noise import learn_noise
 from engine.models.bayes.priors import PRIORS
-from engine.models.bayes.terms import Dictionary, TermPrior
+from engine.models.bayes.terms import OFFER, Dictionary, TermPrior
 
 
 def prepared(x, outcome, treated=None):
@@ -95,3 +101,50 @@ def test_a_multiplying_offer_gives_a_curve_and_noise_gives_none():
     assert np.median(slope[1] / slope[0]) == pytest.approx(2, rel=0.1)
     assert np.corrcoef(np.log(slope[0]), x.sum(1))[0, 1] > 0.98
     assert find_link(prepared(rng.normal(size=(300, 90)), rng.normal(size=300))[1], np.ones(300), -np.inf) is None
+
+
+def test_pursuit_finds_a_curved_mix_and_passes_over_lines_single_columns_and_noise():
+    rng = np.random.default_rng(0)
+    x, treated, mix = rng.normal(size=(6, 800)), np.arange(800) % 2 == 0, np.array([1, -1, 1, 0, 0, 0]) / 3**0.5
+    known, noise = np.vstack([np.ones(800), treated]), rng.normal(0, 0.5, 800)
+
+    def found(effect):
+        return Pursuit(x, treated, treated * effect + noise, np.full(800, 4), known, np.full(2, 25)).search()
+
+    [index] = found(np.tanh(3 * mix @ x))
+    assert index.role == OFFER and abs(index.direction @ mix) / np.linalg.norm(index.direction) > 0.99
+    assert found(mix @ x) == found(np.tanh(3 * x[0])) == found(0) == []
+
+
+def newton(family, labels, x, size):
+    """The coefficients of an intercept and `x`, with unit normal priors on the latter."""
+    inputs = Inputs(Audience.from_arrays(x), labels)
+    sample = subsample(inputs, labels, size, family.yes_no, np.random.default_rng(0))
+    design = np.vstack([np.ones(len(sample.y)), sample.values])
+    groups = Groups.of([(KNOWN, 1e3), (KNOWN, np.ones(x.shape[1]))], 1)
+    regression = Regression(family, sample, design, groups, np.zeros(len(sample.y)))
+    for _ in range(12):
+        regression.step()
+    return regression.mean, inputs.audience.x.astype(float)
+
+
+@pytest.mark.parametrize("family", [Logit(), Log()], ids=["logit", "log"])
+def test_the_generalised_linear_fit_is_scikit_learns(family):
+    rng, rows = np.random.default_rng(0), np.arange(300)
+    x = rng.normal(size=(300, 3))
+    y = 1.0 * (rng.random(300) < expit(x[:, 0] - 1)) if family.yes_no else rng.exponential(np.exp(0.5 * x[:, 0]))
+    mean, x = newton(family, Labels(rows, rows >= 150, np.full(300, 0.5), y, 0 * rows), x, 300)
+    peer = (LogisticRegression(tol=1e-9) if family.yes_no else GammaRegressor(alpha=1 / 300, tol=1e-9)).fit(x, y)
+    assert mean == pytest.approx(np.r_[peer.intercept_, peer.coef_.ravel()], abs=1e-4)
+
+
+def test_a_sample_that_keeps_every_buyer_and_few_others_gives_the_same_chances():
+    rng, rows = np.random.default_rng(0), np.arange(40_000)
+    x = rng.normal(size=(40_000, 2))
+    labels = Labels(
+        rows, rows >= 38_000, np.full(40_000, 0.05), 1.0 * (rng.random(40_000) < expit(x[:, 0] - 4)), 0 * rows
+    )
+    sample = subsample(Inputs(Audience.from_arrays(x), labels), labels, 6000, True, rng)
+    assert len(sample.y) == pytest.approx(6000, abs=4) and sample.y.sum() == labels.outcome.sum()
+    assert np.sum(sample.arm == 1) == 2000
+    assert newton(Logit(), labels, x, 6000)[0] == pytest.approx(newton(Logit(), labels, x, 40_000)[0], abs=0.06)

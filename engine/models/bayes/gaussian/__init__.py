@@ -25,6 +25,7 @@ import numpy as np
 from engine import progress
 from engine.data.audience import Audience
 from engine.models.base import Fit, Labels, Pair
+from engine.models.bayes.calibration import calibrated
 from engine.models.bayes.gaussian.basis import Basis
 from engine.models.bayes.gaussian.chain import Chain, Sweep
 from engine.models.bayes.gaussian.indices import Index, Pursuit
@@ -32,12 +33,15 @@ from engine.models.bayes.gaussian.link import find_link
 from engine.models.bayes.gaussian.posterior import Component, Posterior
 from engine.models.bayes.inputs import Batch, Inputs
 from engine.models.bayes.noise import even_noise
+from engine.models.bayes.search import BROAD
 from engine.models.bayes.terms import NO_TERMS, SHARED
 
 DRAWS = 99
-BURN_IN, SAMPLING = 3, 6  # sweeps for each chain, and then among them all
+BURN_IN, SAMPLING = 5, 6  # sweeps for each chain, and then among them all
+BROAD_SAMPLING = 14  # a wide table has more models to average over
 TEMPERATURE = 8  # a short chain's evidence is rough, so it is not taken at face value
 LEAST_ODDS = 0.2  # against the best chain, below which one is not worth running on
+STRETCH, INDEX_STRETCH = 1.4, 0.8  # see `calibration`; an index's tangents already allow for much that is missed
 MIXABLE, LABELS_A_WEIGHT = 48, 10  # an index is sought only among so few columns, and with so many labels for each
 
 
@@ -53,8 +57,10 @@ def fit(audience: Audience, labels: Labels, rng: np.random.Generator) -> Fit:
         for chain, share in progress.track([pair for pair in zip(chains, shares, strict=True) if pair[1]]):
             components.append(Component(chain.basis, list(_sample(chain, chains, share)), centre, scale))
 
-    posterior = Posterior(inputs, components, floor).calibrated(len(labels))
-    return Fit(posterior.predict, posterior.draws, partial(_variance, posterior, chains[shares.argmax()]))
+    posterior = Posterior(inputs, components, floor)
+    found = Fit(posterior.predict, posterior.draws, partial(_variance, posterior, chains[shares.argmax()]))
+    scales = [INDEX_STRETCH if chain.basis.indices else STRETCH for chain in chains]
+    return calibrated(found, inputs, labels, shares @ scales / DRAWS)
 
 
 def _burn_in(inputs: Inputs, batch: Batch, floor: float, rng: np.random.Generator) -> list[Chain]:
@@ -101,7 +107,8 @@ def _draws_by_evidence(chains: list[Chain]) -> np.ndarray:
 
 
 def _sample(chain: Chain, chains: list[Chain], draws: int) -> Iterator[Sweep]:
-    for own in np.array_split(range(draws), max(1, round(SAMPLING * draws / DRAWS))):
+    sweeps = BROAD_SAMPLING if chain.breadth == BROAD else SAMPLING
+    for own in np.array_split(range(draws), max(1, round(sweeps * draws / DRAWS))):
         chain.update_noise()
         yield chain.sweep(_terms_in_use(chains), len(own))
 

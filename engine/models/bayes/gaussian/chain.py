@@ -9,12 +9,13 @@ from engine.models.bayes.gaussian.basis import Basis
 from engine.models.bayes.gaussian.shrinkage import Shrinkage
 from engine.models.bayes.noise import Noise, learn_noise, overdispersion
 from engine.models.bayes.sampler import Marginal, Sampler, State
-from engine.models.bayes.search import shortlist
+from engine.models.bayes.search import BROAD, NARROW, shortlist
 from engine.models.bayes.terms import NO_TERMS, TermPrior, distinct
 
 MOVES, MOVES_A_TERM = 20, 3  # of the sampler between two updates of the variances
 UPDATES = 2  # of the variances in a sweep
 DENSE_START = 3  # updates of the variances before a dense chain's first sweep
+WIDE, FEW_LABELS = 24, 4000  # a search among more columns must be broad, and with so few labels it can afford to be
 
 
 class Sweep(NamedTuple):
@@ -33,6 +34,7 @@ class Chain:
     def __init__(self, basis: Basis, noise: Noise, weight: np.ndarray, dense: bool, rng: np.random.Generator) -> None:
         self.basis, self.batch, self.noise, self.weight, self.rng = basis, basis.batch, noise, weight, rng
         self.shrinkage, self.terms, self.sizes = Shrinkage(basis.group, dense), NO_TERMS, list[int]()
+        self.breadth = BROAD if len(basis.values) > WIDE and len(weight) <= FEW_LABELS else NARROW
         self.random = basis.random_features(NO_TERMS, rng)
         design, self.slope = basis.design(self.batch, self.random)
         gram = (design * weight) @ design.T
@@ -86,7 +88,14 @@ class Chain:
         precision = self.weight * self.slope / self.shrinkage.noise
         gradient, curvature = precision * (self.batch.y - self.expected), precision * self.slope
         return shortlist(
-            self.basis.dictionary, self.terms, self.basis.values, self.batch.arms, gradient, curvature, self.rng
+            self.basis.dictionary,
+            self.terms,
+            self.basis.values,
+            self.batch.arms,
+            gradient,
+            curvature,
+            self.rng,
+            self.breadth,
         )
 
     def _sample_terms(

@@ -1,6 +1,6 @@
 """The posterior as a mixture of the chains, for any customer."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from engine.models.bayes.inputs import Described, Inputs
 from engine.models.bayes.terms import CONTRAST, ROLES, distinct
 
 PIECE = 2048  # customers predicted at once, which keeps their columns in the cache
-CALIBRATING = 256  # customers whose draws set the widening
-USUAL_DIFFICULTY, WIDENINGS = 25, (0.9, 1.6)  # from the coverage of simulations
 
 
 class Component:
@@ -54,19 +52,6 @@ class Posterior:
     inputs: Inputs
     components: list[Component]
     floor: float  # of the outcome
-    widening: float = 1
-
-    def calibrated(self, labels: int) -> "Posterior":
-        """With wider draws if the effect is intricate and the outcome noisy, for then the search has missed more.
-
-        Intricacy is how many times less certain a customer's effect is than the mean effect.
-        """
-        customers = len(self.inputs.audience)
-        without, offered = self.draws(np.arange(0, customers, customers // CALIBRATING + 1))
-        variance = (offered - without).var(1).mean()
-        intricacy = variance / ((offered - without).mean(0).var() + 1e-30)
-        noisiness = variance * labels / self.inputs.scale**2
-        return replace(self, widening=float(np.clip((intricacy * noisiness / USUAL_DIFFICULTY) ** 0.25, *WIDENINGS)))
 
     def predict(self, rows: np.ndarray) -> Pair:
         weights = np.array([component.count for component in self.components], float)
@@ -75,9 +60,6 @@ class Posterior:
 
     def draws(self, rows: np.ndarray) -> Pair:
         both = self._outcomes(rows, slice(1, None), sum(component.count for component in self.components))
-        mean = both.mean(2, keepdims=True)
-        both *= self.widening
-        both -= (self.widening - 1) * mean
         return self._bounded(*both)
 
     def _outcomes(self, rows: np.ndarray, which: slice, count: int) -> np.ndarray:

@@ -21,12 +21,14 @@ import numpy as np
 from engine import progress
 from engine.data.audience import Audience
 from engine.models.base import Fit, Labels, Pair
+from engine.models.bayes.calibration import calibrated
 from engine.models.bayes.glm.effect import Posterior
 from engine.models.bayes.glm.families import Family, Log, Logit
 from engine.models.bayes.inputs import Described, Inputs
 from engine.models.scores import CHUNK
 
 DRAWS = 99
+STRETCH = 1.22  # see `calibration`
 PIECE = 1024  # customers predicted at once, which keeps their draws in the cache
 REFUNDS = 0.1  # negative amounts as a share of the positive ones, up to which their mean still has a logarithm
 
@@ -60,7 +62,8 @@ def fit(audience: Audience, labels: Labels, two_parts: bool, rng: np.random.Gene
     with progress.stage(0.6, 1):
         amount = _amount(inputs, labels[bought], rng)
     positive = float(np.mean(labels.outcome[bought] > 0))
-    return [Forecast(inputs, buying, amount, arm, positive).fit() for arm in range(1, labels.offers + 1)]
+    fits = [Forecast(inputs, buying, amount, offer + 1, positive).fit() for offer in range(labels.offers)]
+    return [calibrated(own, inputs, labels[labels.comparing(offer)], STRETCH) for offer, own in enumerate(fits)]
 
 
 def _amount(inputs: Inputs, buyers: Labels, rng: np.random.Generator) -> Part:
