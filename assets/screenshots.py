@@ -8,18 +8,22 @@ from tests.support import Server, chromium, click, new_page, settle, visit
 with tempfile.TemporaryDirectory() as workspace, Server(workspace) as server, chromium() as browser:
     page = new_page(browser)
 
-    def shoot(name: str, height: int) -> None:
-        page.set_viewport_size({"width": 1366, "height": height})
+    def shoot(name: str, until: str) -> None:
+        """The page down to just above this text."""
+        page.set_viewport_size({"width": 1366, "height": 2400})
         visit(page, name.title())
+        end = page.get_by_text(until).first
+        end.wait_for()
+        settle(page)
         page.mouse.move(0, 0)
-        page.screenshot(path=Path(__file__).with_name(f"{name}.png"))
+        clip = {"x": 0, "y": 0, "width": 1366, "height": end.bounding_box()["y"] - 12}
+        page.screenshot(path=Path(__file__).with_name(f"{name}.png"), clip=clip)
 
     page.goto(server.url)
     click(page, "Try an example")
-    shoot("plan", 984)
-    shoot("batch", 810)
+    shoot("plan", "Advanced")
+    shoot("batch", "The first 200 customers")
     click(page, "Skip ahead")
-    page.get_by_role("heading", name="Results", level=1).wait_for()
-    settle(page)
-    shoot("results", 1050)
-    shoot("target", 850)
+    page.get_by_role("heading", name="Results", level=1).wait_for(timeout=300_000)
+    shoot("results", "How well the ranking works")
+    shoot("target", "Share of customers to send to")

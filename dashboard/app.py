@@ -71,8 +71,9 @@ def main() -> None:
         if message := st.session_state.pop("confirmation", None):
             st.toast(message, icon=":material/check_circle:", duration="long")
         st.session_state.shown_refusal = refusal = st.session_state.pop("refusal", None)
+        notice = st.container(key="refusal")  # always there: if the page shifted, its open sections would fold away
         if refusal:
-            st.error(ui.text(refusal))
+            notice.error(ui.text(refusal))
         current.run()
 
 

@@ -109,7 +109,7 @@ def test_a_win_back_with_three_offers_and_a_cap(page, server, tmp_path):
     expect(other.get_by_role("button", name="Never contact them")).to_have_count(0)
     assert leaver not in set(download(page, "Download the list: Free delivery")["customer_id"])
     click(page, "Roll out the recommended list")
-    expect(page.get_by_text("has changed since")).to_be_visible()
+    expect(page.get_by_text("has changed since")).to_be_in_viewport()
     click(page, "Roll out the recommended list")
     expect(page.get_by_text("Roll-out 1 is under way")).to_be_visible()
     rolled = campaign.ledger(2)

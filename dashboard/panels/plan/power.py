@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from dashboard.widgets import controls, ui
-from dashboard.wording.formats import BLANK, count
+from dashboard.wording.formats import BLANK, count, number, percent
 from dashboard.wording.terms import Terms
 from engine.acquisition.rounds import audit_share_of
 from engine.campaign import Campaign, Outlook, Status
@@ -40,6 +40,8 @@ def suggestion(campaign: Campaign, now: Status, outlook: Outlook) -> None:
                 width="stretch",
             )
             controls.action(campaign, now, f"Use {budget}", lambda it: it.configure(budget=best.budget))
+    usual = f"a rate of {percent(outlook.mean)}" if outlook.spread is None else f"an average of {number(outlook.mean)}"
+    st.caption(f"This assumes {usual} without an offer, and a lift of {outlook.expected.rise:g}%. Change them below.")
 
 
 def detection(campaign: Campaign, now: Status, outlook: Outlook) -> None:
@@ -93,7 +95,7 @@ def _size(terms: Terms, lift: float) -> str:
 def _expectations_form(campaign: Campaign, outlook: Outlook, terms: Terms) -> None:
     expected, row = outlook.expected, st.container(horizontal=True, vertical_alignment="bottom")
 
-    def number(label: str, name: str, scale: int = 1, **options: Any) -> None:
+    def field(label: str, name: str, scale: int = 1, **options: Any) -> None:
         def save(value: float) -> None:
             campaign.prefer(expected=replace(campaign.outlook().expected, **{name: value / scale}))  # type: ignore[arg-type]
 
@@ -101,9 +103,9 @@ def _expectations_form(campaign: Campaign, outlook: Outlook, terms: Terms) -> No
         controls.bound(row.number_input, label, round(float(getattr(expected, name) * scale), 10), save, **options)
 
     if outlook.spread is None:
-        number(f"{'Buy' if terms.sales else 'Rate'} without the offer, %", "mean", 100, max_value=99.9)
+        field(f"{'Buy' if terms.sales else 'Rate'} without the offer, %", "mean", 100, max_value=99.9)
     else:
-        number("Average without the offer", "mean", help="Per customer, counting those who buy nothing.")
-        number("Spread", "spread", help="The standard deviation between customers, counting those who buy nothing.")
-    number("Lift you expect, % of that", "rise", help="30 means that the offer improves it by 30%.")
+        field("Average without the offer", "mean", help="Per customer, counting those who buy nothing.")
+        field("Spread", "spread", help="The standard deviation between customers, counting those who buy nothing.")
+    field("Lift you expect, % of that", "rise", help="30 means that the offer improves it by 30%.")
     st.caption(expected.source)
