@@ -9,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
 import psycopg
 
 from benchmarks.reading import apart
@@ -33,10 +34,17 @@ def load(source: str, folder: Path) -> None:
         intake.load(Campaign.create(workspace, "shop"), orders=source)
 
 
-def measure(step, source: str, folder: Path) -> tuple[float, float]:
-    clock, cpu = time.perf_counter(), time.process_time()
+def measure(step, source: str, folder: Path, server: int) -> tuple[float, float]:
+    """Seconds on the clock, and of CPU with the server's included."""
+
+    def cpu() -> float:
+        return time.process_time() + sum(psutil.Process(server).cpu_times()[:4])
+
+    before, start = cpu(), time.perf_counter()
     step(source, folder)
-    return time.perf_counter() - clock, time.process_time() - cpu
+    clock = time.perf_counter() - start
+    time.sleep(1)  # a connection's CPU is counted once its process has ended
+    return clock, cpu() - before
 
 
 def main() -> None:
@@ -48,17 +56,19 @@ def main() -> None:
         os.environ["LIFTPLAN_DB_SHOP"], folder = url, Path(temporary)
         with psycopg.connect(url, autocommit=True) as link, (path := folder / "orders.csv").open("wb") as file:
             link.execute(LINES.format(lines=args.lines, customers=args.lines // 12))
+            server = psutil.Process(link.info.backend_pid).ppid()
             link.execute("VACUUM ANALYZE orders")
             with link.cursor().copy("COPY orders TO STDOUT (FORMAT csv, HEADER)") as rows:
                 file.writelines(rows)
         for label, step in {"Read alone": read, "Loaded into a campaign": load}.items():
             runs = [
-                [apart(measure, step, s, folder) for s in (str(path), "db:shop/orders")] for _ in range(args.repeats)
+                [apart(measure, step, s, folder, server) for s in (str(path), "db:shop/orders")]
+                for _ in range(args.repeats)
             ]
             (csv, csv_cpu), (table, table_cpu) = map(min, zip(*runs, strict=True))
             print(
                 f"{label}: CSV {csv:.1f} s, PostgreSQL {table:.1f} s, {table / csv:.2f} times as long "
-                f"(CPU without the server's: {csv_cpu:.1f} s and {table_cpu:.1f} s)",
+                f"(CPU: {csv_cpu:.1f} s and {table_cpu:.1f} s, {table_cpu / csv_cpu:.2f} times)",
                 flush=True,
             )
 
