@@ -1,11 +1,10 @@
 """The report's tables: what was sent and counted, and how it adds up to the profit."""
 
-from datetime import date, timedelta
-from functools import partial
+from datetime import date
 
 import pandas as pd
 
-from dashboard.wording.formats import BLANK, count, lift, listed, number, percent, ranged, sentence
+from dashboard.wording.formats import BLANK, count, listed, number, percent, ranged, sentence
 from dashboard.wording.terms import Terms, round_name
 from engine.acquisition import STRATEGIES
 from engine.campaign import Round, Status
@@ -96,23 +95,13 @@ def differences(best: Evidence) -> pd.DataFrame:
     return pd.DataFrame(lines, columns=["Offers", "Difference in lift (95% range)", "Better"])
 
 
-def guardrails(best: Recommendation) -> pd.DataFrame:
-    terms, lines = Terms(best.design), []
-    for _, line in best.guardrails.iterrows():
-        binary = line["kind"] == "yes/no"
-        name = f"{sentence(line['outcome'])}, per {'100 customers' if binary else 'customer'}"
-        change = ranged(Estimate.of(line), partial(lift, binary=binary))
-        cost = terms.money(line["cost"]) if line["cost"] else BLANK
-        lines.append((name, line["offer"], change, cost, "Clearly worse" if line["worsened"] else "Not clearly worse"))
-    return pd.DataFrame(lines, columns=["Guardrail", "Offer", "Change (95% range)", "Cost of each", "Reading"])
-
-
 def design(now: Status) -> list[tuple[str, str]]:
     plan, terms, settings = now.design, Terms(now.design), now.design.settings
     everyone = plan.holdout == "everyone"
     facts = {
         "Eligible": " and ".join(map(str, plan.who)) or "Everyone who may be contacted",
         "Outcome": str(plan.outcome),
+        "Guardrails": "; ".join(map(str, plan.watched)),
         "Margin": "None entered"
         if plan.margin is None
         else f"{_rate(terms, plan.margin)} {terms.per.removeprefix('% ')}",
@@ -147,7 +136,7 @@ def _days(round: Round, window: int) -> str:
     if not round.sent and round.kind == "past":
         return "Not stated"
     first = date.fromisoformat((round.sent or round.committed)[:10])
-    return f"{first:%-d %b %Y}{'' if round.sent else ' (committed)'}, to {first + timedelta(window):%-d %b %Y}"
+    return f"{first:%-d %b %Y}{'' if round.sent else ' (committed)'}, then {count(window, 'day')}"
 
 
 def _method(round: Round) -> str:

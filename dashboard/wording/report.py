@@ -13,7 +13,6 @@ from dashboard.wording import accounts, answers, course
 from dashboard.wording.terms import Terms, round_name
 from engine.campaign import Campaign, RollOut, Status
 from engine.evaluation.recommendation import Recommendation
-from engine.evaluation.refits import FOLDS
 from engine.evaluation.result import Evaluation
 
 
@@ -48,7 +47,6 @@ class Report:
             best=best,
             terms=terms,
             today=f"{date.today():%-d %B %Y}",
-            folds=FOLDS,
             course=course,
             accounts=accounts,
             answers=answers,
