@@ -148,8 +148,8 @@ def test_the_report_adds_up_and_says_what_each_round_really_did(tested):
     assert len(parts) == 4 and sum(parts) == profit == round(best.profit.value)
     for bought in ledger.groupby("offer", dropna=False)["outcome"].sum():
         assert re.search(rf"<td>500</td><td>{bought:.0f}</td><td>{bought / 5:.2f}%</td>", html)
-    assert "1 Mar 2027, to 15 Mar 2027" in html and "At random" in html and "B-EMCMITE" not in html
-    assert all(part in html for part in ("Relative lift", "Return on the spend", "Clearly worse", "doubly"))
+    assert "1 Mar 2027, then 14 days" in html and "At random" in html and "B-EMCMITE" not in html
+    assert all(part in html for part in ("Relative lift", "Return on the spend", "Guardrail: clearly worse", "doubly"))
     assert not re.search(r"\bnan\b|\binf\b|id-\d|src=|href=|url\(|https?:|<script|<b>gold|<i>", html)
     assert "&lt;b&gt;gold" in html
 
