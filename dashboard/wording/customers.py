@@ -7,7 +7,7 @@ from dashboard.wording.formats import count, listed
 CHANGES = {
     "joined": "New",
     "missing": "Not in the newer file, so no longer contacted",
-    "refused": "No longer to be contacted",
+    "refused": "Newly opted out or unreachable",
     "lifted": "May be contacted again",
     "new_email": "With a new e-mail",
 }

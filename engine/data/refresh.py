@@ -40,16 +40,12 @@ def merge(old: Audience, new: Audience, tested: np.ndarray = NOBODY, adds: bool 
     latest = np.where(source < 0, np.arange(count), len(old) + source)  # and in `old` and `new` stacked
     ids = old.ids.append(_free_ids(old, new, joined))
 
-    details = _named_like(new.details, old.details)
-    if (email := inbox_column(old.details)) and email not in details and (fresh := inbox_column(details)):
-        details = details.assign(**{email: details[fresh]})  # lists that name that column must not go stale
-    if (name := new.people.id_name) and name not in details and (ids[rows] != new.ids).any():
-        details = details.assign(**{name: new.ids.array})
+    earlier, details = _details(old, new, renamed=bool((ids[rows] != new.ids).any()))
     features = _columns(old.features, _named_like(new.features, old.features), latest)
     # A whole newer file says which columns are features. A few added rows are too few to tell by.
     demoted = [name for name in details if name in new.people.columns or (not adds and details[name].count())]
     features = features.drop(columns=demoted, errors="ignore")
-    details = _columns(old.details, details, latest).drop(columns=features.columns, errors="ignore")
+    details = _columns(earlier, details, latest).drop(columns=features.columns, errors="ignore")
     products = old.products.union(new.products)
     graph = sparse.vstack([_widen(old, products), _widen(new, products)], format="csr")
     bought = latest if len(new.products) else np.r_[np.arange(len(old)), latest[len(old) :]]
@@ -65,6 +61,19 @@ def supersede(old: Audience, new: Audience) -> Refreshed:
     people = same_people(old, new)
     contacts = _contacts(old, new, new.ids, people, np.arange(len(new)), adds=False).settled()
     return Refreshed(new.reaching(contacts), np.where(people < len(old), people, -1))
+
+
+def _details(old: Audience, new: Audience, renamed: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Both sets of details, such that a list can name everyone by either's e-mail column, or by the newer ids."""
+    earlier, details = old.details, _named_like(new.details, old.details)
+    was, now = inbox_column(earlier), inbox_column(details)
+    if now and now not in earlier:
+        earlier = earlier.assign(**{now: old.people.inbox[: len(old)]})
+    if now and was and was not in details:
+        details = details.assign(**{was: details[now]})
+    if renamed and (name := new.people.id_name) and name not in details:
+        details = details.assign(**{name: new.ids.array})
+    return earlier, details
 
 
 def _contacts(

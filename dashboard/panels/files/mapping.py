@@ -46,6 +46,7 @@ KINDS = {
     "number": "Number or yes/no",
     "category": "Category",
     "date": "Date",
+    "further": "Another result",
     "detail": "For lists only",
     "unused": "Not used",
 }
@@ -149,7 +150,8 @@ def _roles(form: Form) -> None:
 def _boxes(form: Form, roles: Sequence[str]) -> None:
     def assign(role: str, chosen: str | None) -> None:
         if before := form.holder(role):
-            form.roles[before] = "detail" if "detail" in ROLES[form.purpose] else "unused"
+            spare = "further" if role == "outcome" else "detail"
+            form.roles[before] = spare if spare in ROLES[form.purpose] else "unused"
         if chosen:
             form.roles[chosen] = role
         form.change(**({"control": None, "offer": None} if role == "arm" else {}))

@@ -77,8 +77,6 @@ def groups(form: Form) -> None:
             form.choices.get("blank_is_zero"),
         )
         form.bound(st.radio, label, "blank_is_zero", said, options=BLANKS, index=None, format_func=BLANKS.get)
-    if further := [ui.text(name) for name, role in form.roles.items() if role == "further"]:
-        st.caption(f"Also kept as results: {listed(further)}. You can switch the main one later.")
 
 
 def _ask(form: Form, name: str, column: dict[str, Any], answer: controls.Save, dismiss: Any) -> None:

@@ -92,6 +92,12 @@ def test_a_customer_export_joins_an_audience_named_by_e_mail():
     assert len(merge(merged, people("1234", "zwxx")).audience) == 4
 
 
+def test_either_file_s_e_mail_column_names_everyone():
+    new = Audience.from_frames(pd.DataFrame({"id": ["b", "c"], "Address": ["v@example.com", "w@example.com"]}), "id")
+    details = merge(people("ab", "xy"), new, adds=True).audience.details
+    assert list(details.email.str[0]) == list(details.Address.str[0]) == list("xvw")
+
+
 def test_ids_from_another_system_are_not_taken_for_the_same_people():
     merged = merge(people("123", "xyz", newsletter="nyy"), people("1234", "yzwx")).audience
     assert list(merged.details.email.str[0]) == list("xyzw") and merged.ids.is_unique
