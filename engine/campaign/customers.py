@@ -45,6 +45,8 @@ def set_audience(before: Snapshot, audience: Audience, adds: bool, preview: bool
 def combined(now: Snapshot, new: Audience, adds: bool) -> Refreshed:
     """Until someone is in the ledger nothing depends on the old rows, so a wrong file can simply be replaced."""
     if not now.has_audience:
+        if now.state.predecessors:
+            new = supersede(load_audience(now.folder, now.state.predecessors), new).audience
         return Refreshed(new, np.full(len(new), -1))
     if now.rounds or adds:
         return merge(now.audience, new, np.flatnonzero(now.used), adds)
@@ -96,7 +98,9 @@ def save(before: Snapshot, tables: dict[str, str], loaded: Loaded | None, files:
             f"the refresh{source}", now.state.audience, now.state.loaded, now.state.sources, _drawn(now)
         )
         entry = f"{'Refreshed' if now.has_audience else 'Loaded'} the audience{source}: {count:,} customers"
-        now.save(entry, audience=tables, loaded=loaded, replaced=replaced if now.has_audience else None)
+        now.save(
+            entry, audience=tables, predecessors={}, loaded=loaded, replaced=replaced if now.has_audience else None
+        )
         fit_budget(Snapshot(now.workspace, now.id))
 
 

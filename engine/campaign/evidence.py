@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.campaign.exclusions import carried
+from engine.campaign.exclusions import carried, with_refusals_of
 from engine.campaign.snapshot import Snapshot
 from engine.campaign.trials import trial_of
 from engine.data.descriptions import describe
@@ -40,6 +40,7 @@ def learning_from(workspace: Workspace, folder: Path, state: State, names: Any, 
         exclusions = [*(replace(one, inherited=True) for one in lists), *exclusions]
     inherited = {name for source in sources for one in source.state.evidence for name in (one.campaign, *one.includes)}
     evidence = tuple(_copy(source, folder) for source in sources if source.name not in inherited)
+    state = with_refusals_of(sources, folder, state)
     return replace(state, design=design, evidence=evidence, exclusions=tuple(exclusions))
 
 

@@ -12,10 +12,12 @@ from engine.campaign.snapshot import Snapshot, excluded
 from engine.data.audience import Audience
 from engine.data.contacts import addresses_in, among, inboxes
 from engine.data.matching import email_columns, known_by, same_people
+from engine.data.refresh import merge, supersede
 from engine.errors import InputError
 from engine.store import do_not_contact
+from engine.store.audiences import load_audience, save_audience
 from engine.store.files import save_table
-from engine.store.state import ExclusionList
+from engine.store.state import ExclusionList, State
 from engine.tables.cells import as_text
 
 
@@ -65,6 +67,23 @@ def carried(now: Snapshot, folder: Path, other: Audience | None = None) -> list[
             entries = pd.concat([*own, entries_of(audience.ids[found], None)]).drop_duplicates()
             lists.append(replace(one, table=save_table(folder, entries)))
     return lists
+
+
+def with_refusals_of(sources: list[Snapshot], folder: Path, state: State) -> State:
+    """For a campaign that follows `sources`, newest first: a no stands until that same column says yes."""
+    known = None
+    for theirs in (source.audience for source in reversed(sources)):
+        if theirs.people.refusals.to_numpy().any():
+            consent = theirs.details.filter(theirs.people.columns)
+            slim = Audience.without_purchases(theirs.ids, consent[[]], consent, theirs.contactable)
+            slim = slim.reaching(theirs.people)
+            known = slim if known is None else merge(known, slim, adds=True).audience
+    if known is None:
+        return state
+    if not state.audience:
+        return replace(state, predecessors=save_audience(folder, known))
+    tables = save_audience(folder, supersede(known, load_audience(folder, state.audience)).audience)
+    return replace(state, audience=tables, replaced=None)
 
 
 def for_export(now: Snapshot) -> list[dict[str, Any]]:

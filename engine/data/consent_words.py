@@ -25,13 +25,14 @@ LEFT_UNSPACED = "отпис|відпис|退订|退訂|取消订阅|配信停止
 # Headers.
 REFUSAL = _any(
     LEFT, LEFT_UNSPACED, DO_NOT, rf"{NEVER}(send|disturb|call|phone|text|sms|write)",
-    rf"\b(no|stop|exclude[d]?( from)?|keine?) ?{MESSAGES}\b|\bdn[cdem]\b|\brobinson|\bdeceased|\bgone ?away",
-    r"suppress(ed|ions?)?\b|bounce[ds]?\b|undeliver|un(e ?)?mailable|un(contact|reach)able|\bspam|quarantin",
+    rf"\b(no|stop|exclude[d]?( from)?|keine?) ?{MESSAGES}\b|\bexclude[d]? from (all )?(campaigns?|sends?|lists?)",
+    r"\bdn[cdem]\b|\brobinson|\bdeceased|\bgone ?away",
+    r"suppress(ed|ions?)?\b|bounce[ds]?\b|undeliver|un(e ?)?mailable|un(contact|reach|send)able|\bspam|quarantin",
     rf"\b(invalid|bad|dead|wrong) ?({MAIL})\b|\b({MAIL}) (address )?(is )?(invalid|bad|blocked|disabled)",
     r"abmeld|werbe(sperre|verbot|widerspruch)|unzustellbar|\brebot(e|ad)|\brebond|\bnpai\b|rimbalz",
 )  # fmt: skip
 PERMISSION = _any(
-    r"consent|(?<!ad)opt(ed|s)? ?in\b|permission|news ?letter|\bdoi\b|(contact|mail|market|deliver|reach)able",
+    r"consent|(?<!ad)opt(ed|s)? ?in\b|permission|news ?letter|\bdoi\b|(contact|mail|market|deliver|reach|send)able",
     r"\b(accepts?|allows?|allowed|agreed?s?|wants?|wish(es)?|receives?|recevoir|recibir|can|may|ok(ay)?) ?"
     rf"(\w+ ){{0,3}}{MESSAGES}\b",
     rf"\b{MESSAGES} ?(ok(ay)?|allowed|permitted|accepted|agreed|enabled)\b|\baccepted ({MAIL}|marketing)",
@@ -99,6 +100,8 @@ DELIVERY = _any(r"bounce|deliver|valid|spam|quarantin")
 # Values.
 REFUSES = _any(
     rf"(^|[^/@\w]|[^/@] )({LEFT}|{DO_NOT})([^/@]|$)", LEFT_UNSPACED,
+    r"\b(stop|no more|no further) (sending )?((e ?)?mail(s|ing)?|contact(ing)?|marketing|newsletters?)\b",
+    r"\b(removed?|taken?) (me |him |her |them )?(from|off) (the |our )?((e ?)?mail(ing)? list|newsletter)",
     r"\b(hard|soft) ?bounce|\bspam (complaint|report)|\b(marked|reported) (as )?spam|\bconsent (withdrawn|revoked)",
     r"(^|[,;|] ?)((\w+ )?suppressed|bounced|undeliverable|unzustellbar|deceased|dnc|gone away|invalid e ?mail"
     r"|(not|non|never) ?(subscribed|opted in|consented|mailable|contactable|marketable)|no (consent|marketing)"
@@ -140,7 +143,7 @@ OFF = _any(
     rf"(.*[,;| ])?no ({MAIL}|contact|news ?letter|promos?)([,;| ].*)?",
 )
 IDLE = _any(
-    r"inactive|pending|cancell?ed|archived|held|never|denied|declined|refused|rejected|unverified|baja",
+    r"inactive|pending|cancell?ed|archived|held|never|denied|declined|refused|rejected|objected|unverified|baja",
     r"inaktiv|inactif|inactivo|inattivo|inativo|inactief",
 )
 STAGE = _any(  # what stands beside "active" where that is said of buying

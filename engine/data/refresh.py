@@ -59,7 +59,8 @@ def supersede(old: Audience, new: Audience) -> Refreshed:
     """`new` in place of `old`, of which only the refusals and people's earlier names are kept."""
     new = _with_earlier_consent(new, old)
     people = same_people(old, new)
-    contacts = _contacts(old, new, new.ids, people, np.arange(len(new)), adds=False).settled()
+    contacts = _contacts(old, new, new.ids, people, np.arange(len(new)), adds=False)
+    contacts = contacts.settled(np.unique(new.people.main[: len(new)]))
     return Refreshed(new.reaching(contacts), np.where(people < len(old), people, -1))
 
 
@@ -93,8 +94,10 @@ def _contacts(
     refusals = {
         name: known & no.to_numpy()[people] for name, no in was.refusals.items() if words(name) not in dismissed
     }
+    stated = set(map(words, new.details))  # its other refusals are themselves carried over, and lift nothing
     for name, no in _named_like(now.refusals, was.refusals).items():
-        refusals[name] = np.where(present, no.to_numpy()[source], refusals.get(name, False))
+        stands = refusals.get(name, False) & ~(present & (words(name) in stated))
+        refusals[name] = stands | (present & no.to_numpy()[source])
     earlier = _take(was.inbox, people)
     inbox = earlier.mask(present, _take(now.inbox, source)) if now.inbox.count() else earlier
 

@@ -152,7 +152,7 @@ def _new_customers(files: Files, listing: Table | None, refreshing: bool) -> Aud
 def _refreshed(now: Snapshot, files: Files, listing: Table | None, from_orders: bool, adds: bool) -> Refreshed:
     if listing is None and not (from_orders and files.history):
         return Refreshed(now.audience, np.arange(now.customers))
-    new = _new_customers(files, listing, now.has_audience)
+    new = _new_customers(files, listing, now.has_audience or bool(now.state.predecessors))
     if listing is None or listing.column("id") is not None or not now.has_audience:
         return lists.combined(now, new, adds)
     # Row numbers say who is who only if it is the same file again.

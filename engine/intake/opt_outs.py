@@ -95,7 +95,8 @@ def _entries(audience: Audience, table: Table, leavers: pd.DataFrame) -> tuple[p
     others = names.drop(addresses_in(names).index)
     column = table.file.match_on or (best_column(audience, others)[0] if len(others) else None)
     # A bare list has no header, and its first customer must not be lost as one.
-    bare = bool(re.match(r"(?!Column )\D*\d|.*@", own) or listed(audience, header, column).any())
+    bare = bool(re.match(r"(?!Column )\D*\d", own) or listed(audience, header, column).any())
+    emails.append(first := addresses_in(pd.Series(leavers.columns, dtype="str")))
     lists = [
         (pd.concat([names, header]) if bare else names, column),
         *((addresses_in(cells), None) for cells in emails),
@@ -107,7 +108,7 @@ def _entries(audience: Audience, table: Table, leavers: pd.DataFrame) -> tuple[p
         where, found = best_column(audience, others)
         lists += [(others, where)] if found else []
     entries = pd.concat([exclusions.entries_of(*one) for one in lists]).drop_duplicates(ignore_index=True)
-    return entries, len(leavers.dropna(how="all")) + bare
+    return entries, len(leavers.dropna(how="all")) + (bare or len(first) > 0)
 
 
 def _not_yet_listed(now: Snapshot, entries: pd.DataFrame, name: str) -> pd.DataFrame:

@@ -295,6 +295,7 @@ class State:
     budget_stated: bool = False  # a default one follows the audience's size
     audience: dict[str, str] = field(default_factory=dict)  # part -> table; empty until customers are loaded
     loaded: Loaded | None = None
+    predecessors: dict[str, str] = field(default_factory=dict)  # earlier campaigns' customers, until it has its own
     sources: Sources = Sources()
     routine: Routine = Routine()
     replaced: Replaced | None = None

@@ -22,7 +22,7 @@ APPLIED = {
         No consent; Werbesperre; Désabonné; Dado de baja; Uitgeschreven; Отписался; 配信停止; Kein Newsletter""",
     "y|n": "Newsletter (yes/no); Consent Y/N; Consentement oui/non",
     "ja|nein": "Einwilligung; Werbeeinwilligung; Nieuwsbrief; Samtykke; Nyhetsbrev",
-    "oui|non": "Consentement; Infolettre",
+    "oui|non": "Sendable; Consentement; Infolettre",
     "Sí|No": "Consentimiento; Acepta publicidad; Boletín",
     "tak|nie": "Zgoda marketingowa",
     "1|0": "optin; consenso_marketing; Согласие",
@@ -38,6 +38,8 @@ APPLIED = {
     "active|Active|bounced|opted-out": "Status; Zustand",
     "Allow|Do Not Allow": "Do not allow Bulk Emails",
     "0|3": "Marketing emails bounced; spam_reports",
+    "no|yes": "Exclude from campaigns",
+    "|asked us to stop emailing": "Notes",
     "aktiv|abgemeldet": "Status",
     "|Do not contact": "Notes; Flag",
 }
@@ -56,6 +58,7 @@ ASKED = {
     "vip|vip, do-not-email|": "Tags",
     "1|0": """Newsletter (1=subscribed, 0=unsubscribed); no_bounce; Spam check passed; Consent not withdrawn;
         Newsletter (cancel any time); Clicked unsubscribe link; consent_to_campaign_mail; Subscribe/unsubscribe""",
+    "agreed|objected": "Privacy",
     "A|U": "Status; subscriber_status",
     "iscritto|cancellato": "Status",
     "on|off": "notifications; special_offers; mktg_flag; muted",

@@ -206,3 +206,19 @@ def test_a_bare_list_of_addresses_loses_nobody(empty, write):
     intake.load(empty, write(customers()))
     assert intake.exclude(empty, write("Z <z@example.com>\nA <a@example.com>\nmailto:b@example.com\n"))["listed"] == 3
     assert reached(empty) == "cdef" and reached(beside(empty, "other", customers("yz"))) == "y"
+    intake.exclude(empty, write("Doe, Cy <c@example.com>\nRoe, Di <D@example.com>\n", "names.csv"))
+    assert reached(empty) == "ef"
+
+
+def test_refusals_carry_over_to_a_campaign_that_learns_from_theirs(empty, write):
+    second = Campaign.create(empty.workspace, "second", strategy="random", budget=4, rounds=1)
+    for campaign, ids in ((empty, "abcde"), (second, "fghij")):
+        intake.load(campaign, write(customers(ids, newsletter="nyyyy")))
+        campaign.commit()
+        campaign.record(campaign.ledger().assign(outcome=[0, 1, 0, 1]))
+    earlier, fresh = ["files", "second"], customers("abfg")
+    intake.load(later := Campaign.create(empty.workspace, "later", learn_from=earlier), write(fresh))
+    at_once = Campaign.create(empty.workspace, "at once", Audience.from_frames(fresh, "id"), learn_from=earlier)
+    assert reached(later) == reached(at_once) == "bg"
+    intake.load(later, write(customers("abfg", newsletter="yyny")))
+    assert reached(later) == "abg"
