@@ -39,6 +39,11 @@ def by_customer(now: Snapshot, header: str | None, table: pd.DataFrame) -> Colum
     return Column(header, values)
 
 
+def leading(columns: dict[str, Column]) -> str:
+    """The first outcome that has any result. It shows which rounds a table is about."""
+    return min(columns, key=lambda name: bool(np.isnan(columns[name].values).all()))
+
+
 def record_frame(
     before: Snapshot, results: pd.DataFrame, number: int | None, skip_untested: bool, preview: bool
 ) -> Changes:
@@ -53,12 +58,12 @@ def record_frame(
             f"{len(untested):,} of the customers in these results are not in {where}, such as "
             f"'{before.audience.ids[untested[0]]}'. Check that this is the right file. Nothing was recorded."
         )
-    first = next(iter(columns))
+    first = leading(columns)
     rounds = reported_on(before, rounds, first, columns[first].values)
 
     def revise(revision: Revision) -> None:
         state(revision, rounds, columns)
-        check_holdout(revision, main := revision.main or UNNAMED, main, [], trusted=True)
+        check_holdout(revision, revision.main or UNNAMED, first, [], trusted=True)
 
     return apply(before, revise, preview)[1]
 
@@ -92,36 +97,24 @@ def state(revision: Revision, rounds: Collection[Round], columns: dict[str, Colu
         everything = np.concatenate([[], *given.values()])
         if np.isnan(everything).all():
             continue
-        design, rails = revision.design, [rail.name for rail in revision.design.guardrails]
-        if name in rails:
-            outcome = measuring.fitted(design.guardrails[rails.index(name)], everything)
-            revision.design = replace(
-                design, guardrails=tuple(outcome if r.name == name else r for r in design.guardrails)
-            )
-        else:
-            revision.design = measuring.settled(design, name, everything)
-            outcome = revision.design.outcome or Outcome(name)
+        outcome = _settle(revision, name, everything)
+        check_scale(outcome, everything, _others(revision, outcome.name, given))
         if outcome.sign < 0 and OPTING_OUT.search(words(outcome.name)):
             _note_leavers(revision, outcome.name, values)
-        check_scale(outcome, everything, _others(revision, outcome.name, given))
         for round in rounds:
             old, new = revision.get(round, outcome.name), given[round.id]
             differs = ~np.isnan(new) & (new != old.values)
-            revision.unchanged += int((new == old.values).sum()) * (name not in rails)
-            revision.put(
-                round,
-                outcome.name,
-                Results(np.where(differs, new, old.values), old.from_orders & ~differs, header or old.column),
-            )
+            revision.unchanged += int((new == old.values).sum()) * (outcome.name == revision.main)
+            results = Results(np.where(differs, new, old.values), old.from_orders & ~differs, header or old.column)
+            revision.put(round, outcome.name, results)
 
 
 def check_holdout(revision: Revision, name: str, column: str, headers: Collection[str], trusted: bool) -> None:
     """Refuse results of this outcome in which a hold-out has fallen silent, unless it was so before."""
     for round in revision.sends:
         check = partial(silent_holdout, column, headers, revision.now.arms(round)["treated"].to_numpy())
-        if (refusal := check(revision.get(round, name).values, trusted)) and not check(
-            revision.now.values(round, name)
-        ):
+        refusal = check(revision.get(round, name).values, trusted)
+        if refusal and not check(revision.now.values(round, name)):
             raise refusal
 
 
@@ -156,8 +149,8 @@ def undo(before: Snapshot) -> str:
         *kept, last = now.state.recordings
         revision = Revision(now)
         for round in now.rounds:
-            id = round.id
-            revision.change(round, results=last.results.get(id, round.results), sent=last.sent.get(id, round.sent))
+            results, sent = last.results.get(round.id, round.results), last.sent.get(round.id, round.sent)
+            revision.change(round, results=results, sent=sent)
         revision.log, revision.design = last.orders, _restored(revision, last)
         from_orders.measure(revision, now.sends)  # the outcome or its window may have been corrected since
         undone = revision.state(None)
@@ -171,6 +164,17 @@ def undo(before: Snapshot) -> str:
         if last.exclusion in [one.key for one in now.do_not_contact]:
             exclusions.undo(Snapshot(now.workspace, now.id), last.exclusion)
     return last.what
+
+
+def _settle(revision: Revision, name: str, values: np.ndarray) -> Outcome:
+    """The outcome that these are results of, which they must fit."""
+    design, rails = revision.design, {rail.name: rail for rail in revision.design.guardrails}
+    if name not in rails:
+        revision.design = measuring.settled(design, name, values)
+        return revision.design.outcome or Outcome(name)
+    rails[name] = measuring.fitted(rails[name], values)
+    revision.design = replace(design, guardrails=tuple(rails.values()))
+    return rails[name]
 
 
 def _with_blanks_as_no(revision: Revision, columns: dict[str, Column]) -> dict[str, Column]:
@@ -245,7 +249,7 @@ def _in_words(revision: Revision, changes: Changes, source: str) -> tuple[str, s
 def _refuse_if_one_sided(now: Snapshot, round: Round) -> None:
     if not round.known[0] or not any(round.known[1:]):
         raise InputError(f"Round {round.number} has results for one group only, so nothing could be compared.")
-    if round.recorded < round.size / 2 and now.design.kind == "yes/no" and np.nanmin(now.values(round)) == 1:
+    if round.recorded < round.size / 2 and not (now.values(round) == 0).any():
         raise InputError(
             f"Everyone with a result in round {round.number} responded, so leaving the absent out would hide any "
             "effect. Count them as zero, or record their results."

@@ -154,7 +154,9 @@ def _open(campaign: Campaign, source: Source, purpose: str, findings: Findings) 
         )
     if len(roles) < frame.shape[1]:
         known = purpose in ("orders", "results", "exclusions") and snapshot_of(campaign).has_audience
-        unsettled = frame.drop(columns=[name for name in expected if roles[name] == "unused"])
+        # Beside guardrails, the one column that is left is taken for the outcome only in the first results.
+        rails = [name for name in expected if roles[name] == "unused"]
+        unsettled = frame.drop(columns=rails) if rails and not campaign.status().results else frame
         roles = _overlay(frame, guess_roles(unsettled, purpose, campaign.audience if known else None), roles)
     if "consent" in remembered:
         names = set(map(words, file.consent or ()))

@@ -21,8 +21,8 @@ from engine.intake.files import Source, Table, open_table
 from engine.intake.recorded import finish
 from engine.intake.result_columns import column_of, earlier_columns
 from engine.store.state import Round
-from engine.tables.cells import Question, pick, words
-from engine.tables.numbers import currency_of, require_numbers
+from engine.tables.cells import Question, pick, sample, words
+from engine.tables.numbers import currency_of, parse_numbers, require_numbers
 
 UNTELLING = ("outcome", "result", "response", "target", "value", "y")  # headers that could be any outcome's
 LISTED = "bought"  # the outcome of a bare list of customers, unless the campaign has one
@@ -51,7 +51,7 @@ def record(
     rows = match_file(now.audience, ids, table.file.match_on, findings)
     sends = now.sends if round is None else [latest]
     columns = _columns(now, table, headers, np.where(np.append(members(now, sends), False)[rows], rows, -1))
-    name, first = next(iter(columns.items()))
+    first = columns[name := recording.leading(columns)]
     if not absent_is_zero:
         sends = reported_on(now, sends, name, first.values) or sends
     elif round is None:
@@ -76,19 +76,16 @@ def record(
             recording.check_holdout(revision, name, first.header or name, table.file.roles, trust_holdout)
         if main and headers[name] and revision.design.kind == "money" and not revision.design.currency:
             revision.design = revision.design.changed(currency=currency_of(table.frame[headers[name]]))
-        if buyers_only and not absent_is_zero and not main:
+        if buyers_only and not absent_is_zero and (not main or (adds and any(map(revision.pending, sends)))):
+            did, who = ("bought", "buyers") if main and now.design.money().sign > 0 else (f"has '{name}'", "of them")
             revision.notes.append(
-                f"Everyone in this file has '{name}'. If it lists all, say so: the rest count as zero."
-            )
-        elif buyers_only and adds and any(revision.pending(r) for r in sends):
-            revision.notes.append(
-                "Everyone in this file bought. If it lists all buyers, say so: the rest count as zero."
+                f"Everyone in this file {did}. If it lists all {who}, say so: the rest count as zero."
             )
 
     revision, changes = recording.apply(now, revise, preview, table.name, table.shape)
     column = headers[name] if main else None
     how = f"read from the column '{column}'" if column else "whether a customer is listed" if main else None
-    used = {rail: header for rail, header in headers.items() if rail != name or not main}
+    used = {rail.name: headers[rail.name] for rail in now.design.guardrails if rail.name in headers}
     return finish(campaign, table, revision, changes, sends, findings, preview, how, column=column, guardrails=used)
 
 
@@ -106,6 +103,8 @@ def _headers(
     }
     found = {rail: header for rail, header in found.items() if header}
     column = table.column("outcome")
+    if found and column is not None and "outcome" not in table.chosen and parse_numbers(sample(column)).unread.all():
+        column = None  # it was guessed only as the last one left
     if column is None or column.name in found.values():
         if found:
             return found

@@ -87,7 +87,7 @@ def _result_options(now: Status, key: str, columns: list[str]) -> dict[str, Any]
     if len(now.sends) > 1:
         names = {r.number: round_name(now, r.number) for r in now.sends}
         look = FIELD | {"placeholder": "The latest" if zero else "Work it out", "key": f"{key} round"}
-        options["round"] = st.selectbox("These are the results of", names, None, names.get, **look)
+        options["round"] = st.selectbox("These are the results of", names, None, names.__getitem__, **look)
     return options
 
 

@@ -309,3 +309,13 @@ def test_whoever_a_result_shows_to_have_unsubscribed_is_not_contacted_again(star
     assert campaign.status().state == before
     campaign.undo()
     assert campaign.reach().contactable == 400
+
+
+def test_a_guardrail_alone_leaves_the_main_outcome_whatever_stands_beside_it(start, write):
+    campaign = start(guardrails=["complained"])
+    assert intake.record(campaign, write(results(campaign, complained=EVERY_FIFTH, name="Ann")))["column"] is None
+    campaign.record(campaign.ledger().assign(complained=0))  # its outcomes are all blank
+    assert campaign.ledger().complained.sum() == 0
+    campaign.record(results(campaign, outcome=AMOUNTS))
+    intake.record(campaign, write(results(campaign, complained=EVERY_FIFTH, age=30)))
+    assert (list(campaign.ledger().outcome), campaign.ledger().complained.sum()) == (list(AMOUNTS), 40)
