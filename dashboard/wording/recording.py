@@ -16,6 +16,6 @@ def upload_lines(report: dict[str, Any]) -> list[str]:
 
 def recorded(report: dict[str, Any]) -> str:
     if not report["new"] + report["corrected"]:
-        return "Recorded the guardrails." if report["guardrails"] else "The orders are kept."
+        return "The upload is recorded. It leaves the main outcome as it was."
     name = report["outcome"]["name"]
     return f"Recorded {count(report['new'], 'new result')} and {count(report['corrected'], 'correction')} of '{name}'."

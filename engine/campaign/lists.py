@@ -8,11 +8,11 @@ import pandas as pd
 
 from engine.campaign import rounds
 from engine.campaign.answers import Answers
+from engine.campaign.leavers import opt_outs
 from engine.campaign.recommending import recommend
 from engine.campaign.snapshot import OVERTAKEN, Snapshot
 from engine.campaign.trials import trial_inputs
 from engine.design.checks import check_share
-from engine.design.outcomes import OPTED_OUT
 from engine.design.streams import Stream, stream
 from engine.errors import InputError
 from engine.evaluation.rollout import actual
@@ -117,8 +117,8 @@ def roll_out_result(now: Snapshot, number: int | None) -> RollOut:
     def compute() -> list[Any]:
         arms, costly = now.arms(round), [rail.name for rail in design.watched if rail.cost]
         rails = {name: now.values(round, name) for name in costly if name in round.results}
-        if OPTED_OUT in costly:
-            rails.setdefault(OPTED_OUT, 1.0 * now.opted_out[arms["row"]])
+        if (rail := design.opt_outs) and rail.cost:
+            rails[rail.name] = opt_outs(now, round, rail.name)
         return [_stored(one) for one in actual(arms["arm"].to_numpy(), now.values(round), design, rails)]
 
     inputs = round.arms, str(round.results), str(design), now.contact_inputs

@@ -1,6 +1,5 @@
 """Results into the ledger and out again. Each upload is one step that can be undone."""
 
-import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
@@ -9,22 +8,21 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from engine.campaign import exclusions, from_orders, measuring
+from engine.campaign import exclusions, from_orders, leavers, measuring
 from engine.campaign.reported import members, reported_on
 from engine.campaign.revision import Changes, Results, Revision
 from engine.campaign.snapshot import Snapshot
-from engine.data.consent_words import DO_NOT, LEFT
+from engine.data.matching import find_rows
 from engine.data.measures import check_scale
 from engine.data.one_arm import REMEDY, silent_holdout
 from engine.data.outcomes import read_results
-from engine.design.declared import Design
+from engine.design.declared import RESERVED, Design
 from engine.design.outcomes import Outcome
 from engine.errors import InputError
 from engine.store.state import Recording, Round
 from engine.tables.cells import check_frame, pick, words
 
 UNNAMED = "outcome"  # the column that holds the main outcome, whatever that is called
-OPTING_OUT = re.compile(f"{LEFT}|{DO_NOT}")
 
 
 class Column(NamedTuple):
@@ -58,11 +56,14 @@ def record_frame(
             f"{len(untested):,} of the customers in these results are not in {where}, such as "
             f"'{before.audience.ids[untested[0]]}'. Check that this is the right file. Nothing was recorded."
         )
-    first = leading(columns)
+    first, main = leading(columns), before.design.outcome.name if before.design.outcome else UNNAMED
+    read = {words(name) for name in (*RESERVED, main)}  # a ledger's own columns, which say nothing of consent
     rounds = reported_on(before, rounds, first, columns[first].values)
 
     def revise(revision: Revision) -> None:
         state(revision, rounds, columns)
+        if not (beside := results.drop(columns=[name for name in results if words(name) in read])).columns.empty:
+            leavers.in_columns(revision, beside, find_rows(before.audience, pick(results, "customer_id")))
         check_holdout(revision, revision.main or UNNAMED, first, [], trusted=True)
 
     return apply(before, revise, preview)[1]
@@ -84,7 +85,7 @@ def apply(
         if revision.changed:
             entry, what = _in_words(revision, changes, f" from {source}" if source else "")
             now.save(entry, **vars(revision.state(what, shape)))
-            _exclude_leavers(revision, source)
+            leavers.exclude(revision, source)
     return revision, changes
 
 
@@ -99,8 +100,8 @@ def state(revision: Revision, rounds: Collection[Round], columns: dict[str, Colu
             continue
         outcome = _settle(revision, name, everything)
         check_scale(outcome, everything, _others(revision, outcome.name, given))
-        if outcome.sign < 0 and OPTING_OUT.search(words(outcome.name)):
-            _note_leavers(revision, outcome.name, values)
+        if outcome.is_opt_out:
+            leavers.note(revision, header or outcome.name, np.flatnonzero(values[:-1] > 0))
         for round in rounds:
             old, new = revision.get(round, outcome.name), given[round.id]
             differs = ~np.isnan(new) & (new != old.values)
@@ -188,25 +189,6 @@ def _with_blanks_as_no(revision: Revision, columns: dict[str, Column]) -> dict[s
     return columns | filled
 
 
-def _note_leavers(revision: Revision, name: str, values: np.ndarray) -> None:
-    """Whoever a result shows to have opted out has said no, just as on a list of opt-outs."""
-    if len(leavers := np.flatnonzero((values[:-1] > 0) & ~revision.now.opted_out)):
-        revision.leavers = np.union1d(revision.leavers, leavers)
-        revision.notes.append(f"{len(leavers):,} customers have '{name}', so they will not be contacted again.")
-
-
-def _exclude_leavers(revision: Revision, source: str) -> None:
-    """On the state that was just saved. Undoing its step takes the list back too."""
-    if not len(revision.leavers):
-        return
-    before = revision.now
-    entries = exclusions.entries_of(before.audience.ids[revision.leavers], None)
-    exclusions.exclude(Snapshot(before.workspace, before.id), entries, source or "results")
-    now = Snapshot(before.workspace, before.id)
-    *earlier, last = now.state.recordings
-    now.save(None, recordings=(*earlier, replace(last, exclusion=now.state.exclusions[-1].key)))
-
-
 def _restored(revision: Revision, last: Recording) -> Design:
     """The design without what this step did to it. Whatever the user has set since stays."""
     design = revision.design
@@ -239,7 +221,7 @@ def _in_words(revision: Revision, changes: Changes, source: str) -> tuple[str, s
         what = f"the upload of {len(changes.rows):,} result{'s' * (len(changes.rows) > 1)}{of}{source}"
     else:
         others = " and ".join(f"'{name}'" for name in changes.others)
-        said = f"results of {others}" if others else "orders that changed no result"
+        said = f"results of {others}" if others else "opt-outs" if len(revision.leavers) else "orders for later"
         entry, what = f"Recorded {said}{source}", f"the upload of {said}{source}"
     if changes.outcome != revision.now.design.outcome:
         entry += f". The outcome is {changes.outcome}"

@@ -81,7 +81,9 @@ class Revision:
     @property
     def changed(self) -> bool:
         before = self.now.design, self.now.state.orders, self.now.rounds
-        return bool(self._results) or (self.design, self.log, tuple(self.rounds.values())) != before
+        return (
+            bool(self._results or len(self.leavers)) or (self.design, self.log, tuple(self.rounds.values())) != before
+        )
 
     @property
     def moves_results(self) -> bool:

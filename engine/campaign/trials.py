@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from engine.acquisition.audit import tickets
+from engine.campaign.leavers import opt_outs
 from engine.campaign.snapshot import Snapshot
 from engine.data.audience import Audience
 from engine.data.descriptions import Described, shared_features, stacked
-from engine.design.outcomes import OPTED_OUT
 from engine.errors import InputError
 from engine.evaluation.trial import Trial
 from engine.evaluation.weights import Draw, sample_weights
@@ -111,10 +111,8 @@ def _part(now: Snapshot, round: Round, draw: Draw) -> Part:
     # An outcome that most customers lack is known only for its cases, who cannot be compared among themselves.
     names = [name for name, one in round.results.items() if name != round.main and 2 * sum(one.known) > round.recorded]
     others = {name: now.values(round, name)[places] for name in names}
-    if round.kind != "past" and OPTED_OUT not in round.results:
-        # Whoever is drawn again had not yet opted out, so an opt-out belongs to a customer's last round.
-        left = now.opted_out & ~now.among(r for r in now.sends if r.number > round.number)
-        others[OPTED_OUT] = left[frame["row"]]
+    if round.kind != "past" and (rail := now.design.opt_outs):
+        others[rail.name] = opt_outs(now, round, rail.name)[places]
     return Part(frame, pd.DataFrame(others, range(len(frame))), round.described, round.described_from)
 
 

@@ -90,10 +90,18 @@ class Design:
         return costly and self.margin is None
 
     @property
+    def opt_outs(self) -> Outcome | None:
+        """The guardrail that opt-outs fill, however they come in: a declared one that means them, or one of its own."""
+        if declared := [rail for rail in self.guardrails if rail.is_opt_out or rail.name == OPTED_OUT]:
+            rail = max(declared, key=lambda rail: rail.cost)
+            return replace(rail, kind=rail.kind or "yes/no")
+        taken = self.outcome and self.outcome.name == OPTED_OUT
+        return None if taken else Outcome(OPTED_OUT, "yes/no", self.window, "lower")
+
+    @property
     def watched(self) -> tuple[Outcome, ...]:
-        """The guardrails, with opt-outs among them unless they are declared."""
-        declared = any(outcome and outcome.name == OPTED_OUT for outcome in (self.outcome, *self.guardrails))
-        return self.guardrails if declared else (*self.guardrails, Outcome(OPTED_OUT, "yes/no", self.window, "lower"))
+        """The guardrails, with opt-outs among them."""
+        return tuple({rail.name: rail for rail in (*self.guardrails, self.opt_outs) if rail}.values())
 
     def _changes_unit(self, outcome: Outcome | None) -> bool:
         """A margin of 20 a buyer is not 2,000% of revenue, nor the other way round."""

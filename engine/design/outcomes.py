@@ -1,5 +1,6 @@
 """What a campaign measures."""
 
+import re
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Literal, get_args
@@ -13,6 +14,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 WINDOW, LONGEST_WINDOW = 14, 366  # days
 FROM_ORDERS: dict[str, Kind] = {"bought": "yes/no", "orders": "count", "revenue": "money"}  # an export fills all three
 OPTED_OUT = "opted out"  # the guardrail that every campaign has without asking
+OPTING_OUT = re.compile(r"(?<![a-z])(unsub|opt(ed|s)?[\W_]?out|do[\W_]?not[\W_]?contact)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,11 @@ class Outcome:
             self.cost and f"cost {self.cost:g}",
         ]
         return f"'{self.name}' ({', '.join(str(part) for part in parts if part)})"
+
+    @property
+    def is_opt_out(self) -> bool:
+        """Whether it counts those who ask not to be contacted, under whatever name."""
+        return self.sign < 0 and self.kind != "money" and bool(OPTING_OUT.search(self.name))
 
     @property
     def sign(self) -> int:

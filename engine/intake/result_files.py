@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.campaign import Campaign, recording, snapshot_of
+from engine.campaign import Campaign, leavers, recording, snapshot_of
 from engine.campaign.recording import Column
 from engine.campaign.reported import members, repeated, reported_on
 from engine.campaign.revision import Revision
@@ -69,9 +69,11 @@ def record(
         refuse_if_one_arm(table.name, table.file.roles, rows[given | ~tested], map(now.arms, sends))
     if absent_is_zero:
         columns = {one: _with_zeros(now, sends[0], one, column, findings) for one, column in columns.items()}
+    beside = table.frame.drop(columns=[ids.name, headers[name] if main else None], errors="ignore")
 
     def revise(revision: Revision) -> None:
         recording.state(revision, sends, columns)
+        leavers.in_columns(revision, beside, rows, table.file.consent)
         if main:
             recording.check_holdout(revision, name, first.header or name, table.file.roles, trust_holdout)
         if main and headers[name] and revision.design.kind == "money" and not revision.design.currency:

@@ -68,8 +68,7 @@ def guardrails(campaign: Campaign, now: Status) -> None:
         "If an offer clearly worsens one of these, that is said beside the recommendation. One with a cost is taken "
         "off every profit. Opt-outs are always watched; any other needs a column of its name in your results."
     )
-    if not design.outcome or design.outcome.name != OPTED_OUT:
-        opt_outs = next(rail for rail in design.watched if rail.name == OPTED_OUT)
+    if (opt_outs := design.opt_outs) and opt_outs.name == OPTED_OUT:  # under another name, it is listed below
 
         def price(cost: float) -> None:
             others = [rail for rail in campaign.status().design.guardrails if rail.name != OPTED_OUT]

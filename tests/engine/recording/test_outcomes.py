@@ -319,3 +319,36 @@ def test_a_guardrail_alone_leaves_the_main_outcome_whatever_stands_beside_it(sta
     campaign.record(results(campaign, outcome=AMOUNTS))
     intake.record(campaign, write(results(campaign, complained=EVERY_FIFTH, age=30)))
     assert (list(campaign.ledger().outcome), campaign.ledger().complained.sum()) == (list(AMOUNTS), 40)
+
+
+@pytest.mark.parametrize(
+    ("header", "yes", "no", "left"),
+    [
+        ("Unsubscribed", "yes", "no", 40),
+        ("Bounced", 1, None, 40),
+        ("Email status", "unsubscribed", "subscribed", 40),
+        ("Accepts Marketing", "no", "yes", 40),
+        ("Newsletter signup", "yes", "no", 0),
+        ("Tier", "gold", "silver", 0),
+    ],
+)
+def test_a_no_beside_the_results_holds_though_nobody_declared_it(sent, write, header, yes, no, left):
+    frame = results(sent, outcome=AMOUNTS, **{header: np.where(EVERY_FIFTH, yes, no)})
+    sent.record(frame[["customer_id", "outcome"]])
+    for record in (lambda: sent.record(frame), lambda: intake.record(sent, write(frame))):
+        record()
+        assert sent.reach().contactable == 400 - left
+        if left:
+            sent.undo()
+    assert (sent.reach().contactable, sent.status().results) == (400, 200)
+
+
+@pytest.mark.parametrize("name", ["unsubscribed", "Opt-outs"])
+def test_a_guardrail_that_means_opt_outs_is_charged_for_those_on_a_list(start, name):
+    campaign = start(guardrails=[Outcome(name, cost=40)], margin=20, model="t-learner")
+    campaign.record(results(campaign, outcome=EVERY_FIFTH))
+    campaign.exclude(campaign.send_list().customer_id[:30])
+    evaluation = campaign.evaluate()
+    [line] = evaluation.guardrails.to_dict("records")
+    assert (line["outcome"], line["worsened"]) == (name, True) and line["value"] == pytest.approx(0.3, abs=0.03)
+    assert evaluation.mean_charges[0] == pytest.approx(40 * line["value"], rel=0.01)
