@@ -132,6 +132,8 @@ def _record(campaign: Campaign, done: Run) -> None:
     routine = now.state.routine
     closed = [r for r in now.sends if not r.counts and window_end(r, now.design.window) <= datetime.now(UTC)]
     orders = intake.File(routine.orders) if routine.orders else _file(now.state.sources.orders)
+    # Late refunds are taken in only while no window is open: one misdated order could make it look closed.
+    settled = now.state.orders.uploads and all(r.counts for r in now.sends)
     if closed and routine.results:
         # A table that still holds the last round's results names a few of this round's customers at most.
         for round in closed:
@@ -140,7 +142,7 @@ def _record(campaign: Campaign, done: Run) -> None:
                 done.recorded += intake.record(campaign, routine.results, round=round.number)["new"]
             else:
                 done.notes.append(f"Round {round.number} waits: {seen['pending']:,} of its results are not there yet.")
-    elif orders and (closed or now.state.orders.uploads):  # a late refund corrects a round that is already recorded
+    elif orders and (closed or settled):
         report = intake.record_orders(campaign, orders, only_if_due=True)
         done.recorded, done.corrected = report["new"], report["corrected"]
         done.notes += report["notes"] if closed else []
