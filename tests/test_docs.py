@@ -70,7 +70,8 @@ def test_every_method_and_setting_is_documented():
     assert not [name for name in [*MODELS, *STRATEGIES, *vars(Settings())] if f"`{name}`" not in methods]
     assert f"| `audit_share` | {Settings().audit_share} |" in methods
     verbs = re.findall(r"`(\w+)\(", PAGES["python"].read_text().split("## Verbs")[1])
-    assert verbs and all(hasattr(Campaign, verb) for verb in verbs)
+    members = {name for name in vars(Campaign) if not name.startswith("_")}
+    assert set(verbs) == members - {"name", "settings", "audience"}
 
 
 @pytest.mark.parametrize("page", PAGES)

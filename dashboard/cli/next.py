@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> dict[str, Any]:
     from dashboard.wording import plans
     from engine import Campaign, InputError, programme
+    from engine.campaign import as_of
 
     campaign = Campaign.open(args.workspace, args.campaign)
     lists.check_files(campaign, args, args.send, args.holdout)
@@ -50,7 +51,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
             print(plans.overlaps(overlaps) + remedy)
         if args.send or args.holdout:
             with campaign.workspace.write():
-                number = campaign.as_of(now).commit(batch)
+                number = as_of(campaign, now).commit(batch)
                 programme.remember(
                     campaign, send=args.send, holdout=args.holdout, column=args.column or "", header=args.header
                 )

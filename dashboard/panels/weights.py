@@ -26,7 +26,7 @@ def sliders(campaign: Campaign, now: Status) -> None:
     def save(name: str, value: float) -> None:
         campaign.configure(weights=(_weights(campaign.settings) | {name: value}).values())
 
-    informed = bool(now.state.evidence) or any(r.counts for r in now.rounds)
+    informed = bool(now.state.earlier) or any(r.counts for r in now.rounds)
     idle = idle_weights(now.design.settings.strategy, informed, now.products > 0)
     limits: dict[str, Any] = {"min_value": 0.0, "max_value": max(1.0, *weights.values()), "step": 0.05}
     for column, (name, (label, meaning)) in zip(st.columns(3, gap="large"), CRITERIA.items(), strict=True):

@@ -54,8 +54,8 @@ st.markdown(
     f"**{count(summary['customers'], 'customer')}** are loaded; **{count(summary['contactable'])}** may be contacted."
 )
 st.caption(ui.text(" ".join(consent_lines(summary))))
-if now.state.evidence and not now.rounds:
-    earlier = listed(f"{count(one.size, 'result')} of ‘{one.campaign}’" for one in now.state.evidence)
+if now.state.earlier and not now.rounds:
+    earlier = listed(f"{count(one.size, 'result')} of ‘{one.campaign}’" for one in now.state.earlier)
     st.info(f"It starts from {ui.text(earlier)}. If your files are older than today, refresh them below first.")
 with st.container(horizontal=True, vertical_alignment="center"):
     if now.results:

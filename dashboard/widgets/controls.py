@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from dashboard.widgets import ui
-from engine.campaign import Campaign, Status
+from engine.campaign import Campaign, Status, as_of, prefer
 from engine.errors import InputError, StorageError
 
 Widget = Callable[..., Any]
@@ -47,7 +47,7 @@ def action(
     def clicked() -> None:
         if st.session_state.get("acted") == key and campaign.status().state.version != shown.state.version:
             return  # the second half of a double click
-        (unchanged := campaign.as_of(shown)).prefer()  # refuses now, in case `do` only starts a job
+        prefer(unchanged := as_of(campaign, shown))  # refuses now, in case `do` only starts a job
         said = do(unchanged)
         st.session_state.update(acted=key, confirmation=ui.text(said) if isinstance(said, str) else None)
 

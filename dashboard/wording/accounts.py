@@ -111,7 +111,7 @@ def design(now: Status) -> list[tuple[str, str]]:
         and ("Everyone who could have been drawn and was not" if everyone else "Drawn with each batch"),
         "Plan": now.tests
         and f"{count(settings.budget, 'offer' if everyone else 'customer')} in {count(settings.rounds, 'round')}",
-        "Also learnt from": listed(one.campaign for one in now.state.evidence),
+        "Also learnt from": listed(one.campaign for one in now.state.earlier),
         "Model behind this list": f"{MODELS[settings.model].label}, with seed {settings.seed}",
     }
     return [(name, str(fact)) for name, fact in facts.items() if fact]

@@ -11,9 +11,9 @@ import pandas as pd
 from engine.campaign import customers, exclusions, lists, measuring, overlap, past_campaigns, plans, recording, rounds
 from engine.campaign.answers import Answers
 from engine.campaign.customers import Refresh
+from engine.campaign.inspection import overview
 from engine.campaign.lists import RollOut
 from engine.campaign.outlook import Outlook, outlook
-from engine.campaign.overview import overview
 from engine.campaign.proposals import Proposals
 from engine.campaign.recommending import recommend
 from engine.campaign.revision import Changes
@@ -27,7 +27,8 @@ from engine.evaluation.next_round import NextRound
 from engine.evaluation.recommendation import Recommendation
 from engine.evaluation.result import Evaluation
 from engine.store import archive, campaigns
-from engine.store.state import Expectation, ListFormat, Round
+from engine.store.preferences import Expectation, ListFormat
+from engine.store.state import Round
 from engine.store.workspace import DATABASE, Workspace, as_workspace
 from engine.work import jobs
 
@@ -42,6 +43,10 @@ __all__ = [
     "RollOut",
     "Round",
     "Status",
+    "as_of",
+    "prefer",
+    "sendable",
+    "snapshot_of",
 ]
 
 Place = Workspace | str | Path
@@ -92,10 +97,6 @@ class Campaign:
         """The design, the rounds and where they stand. It loads nothing large."""
         return self._now()
 
-    def as_of(self, status: Status) -> "Campaign":
-        """This campaign, for an action that must be refused if anything has changed since `status` was shown."""
-        return Campaign(self.workspace, status.id, self._compute, status.state.version)
-
     def _now(self) -> Snapshot:
         return Snapshot(self.workspace, self.id, self._compute, self._seen)
 
@@ -118,11 +119,6 @@ class Campaign:
     def set_money(self, offer: str | None = None, **amounts: Any) -> None:
         """Change the margin, cap or currency, or an offer's contact_cost, discount or voucher."""
         plans.set_money(self._now(), offer, amounts)
-
-    def prefer(self, **preferences: Any) -> None:
-        """Keep a page's choices, which are the fields of `status().preferences`."""
-        with self._now().locked() as now:
-            now.save(None, preferences=replace(now.preferences, **preferences))
 
     def set_audience(self, audience: Audience, adds: bool = False, preview: bool = False) -> Refresh:
         """Load or refresh the customers. Those whom `audience` lacks are no longer contacted, unless it only `adds`."""
@@ -239,10 +235,6 @@ class Campaign:
         """Who gets which offer, and what that should earn: for this campaign's customers, or for newer ones."""
         return recommend(Answers(self._now()), audience, include_offered)
 
-    def sendable(self, sends: pd.DataFrame) -> pd.DataFrame:
-        """An earlier list, less anyone who has since opted out or been put in a round that awaits its results."""
-        return lists.sendable(self._now(), sends)
-
     def target_list(self, share: float, offer: str | None = None) -> pd.DataFrame:
         """The best `share` of those who may be contacted, less any who await a result, with their forecasts."""
         return lists.top_share(Answers(self._now()), share, offer).reset_index(drop=True)
@@ -264,6 +256,22 @@ class Campaign:
     def roll_out_result(self, round: int | None = None) -> RollOut:
         """What a roll-out, the latest by default, was forecast to earn, and what it earned against its hold-out."""
         return lists.roll_out_result(self._now(), round)
+
+
+def as_of(campaign: Campaign, shown: Status) -> Campaign:
+    """The campaign, for an action that must be refused if anything has changed since its status was `shown`."""
+    return Campaign(campaign.workspace, shown.id, campaign._compute, shown.state.version)
+
+
+def prefer(campaign: Campaign, **preferences: Any) -> None:
+    """Keep a page's choices, which are the fields of `Status.preferences`."""
+    with campaign._now().locked() as now:
+        now.save(None, preferences=replace(now.preferences, **preferences))
+
+
+def sendable(campaign: Campaign, sends: pd.DataFrame) -> pd.DataFrame:
+    """A list shown earlier, less anyone who has since opted out or been put in a round that awaits its results."""
+    return lists.sendable(campaign._now(), sends)
 
 
 def snapshot_of(campaign: Campaign) -> Snapshot:

@@ -38,7 +38,7 @@ class Answers:
     @property
     def has_labels(self) -> bool:
         """Whether a model can be fitted."""
-        return bool(learnt_from(self.now) or self.now.state.evidence) and self.trial.labels.usable
+        return bool(learnt_from(self.now) or self.now.state.earlier) and self.trial.labels.usable
 
     def leaks(self) -> dict[str, str]:
         """Features that give the outcome away, each with the reason."""
@@ -70,7 +70,7 @@ class Answers:
     @cached_property
     def scores(self) -> list[Scores]:
         """One for each offer, for today's customers."""
-        if not self.now.state.evidence:
+        if not self.now.state.earlier:
             self.now.require_results()
         found = self.now.cached("scores", 2, self.fit_inputs, lambda: list(map(vars, self.scores_of(self.trial))))
         return [Scores(**fields) for fields in found]

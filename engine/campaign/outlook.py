@@ -11,7 +11,7 @@ from engine.campaign.trials import learnt_from
 from engine.data import history
 from engine.design.outcomes import FROM_ORDERS
 from engine.evaluation.power import Prospect
-from engine.store.state import Expectation
+from engine.store.preferences import Expectation
 
 EXAMPLES = "These are examples until there are results: enter your own."
 FROM_RESULTS = "Filled in from the hold-out's results so far. Change it as you like."

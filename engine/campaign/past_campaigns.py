@@ -32,7 +32,7 @@ ALIKE = 0.9  # the share of results that a corrected file still has in common wi
 def declared_offers(now: Snapshot) -> list[str] | None:
     """None while a past campaign may still name them."""
     names = [offer.name for offer in now.design.offers]
-    return None if names == [SOLE_OFFER.name] and not now.rounds and not now.state.evidence else names
+    return None if names == [SOLE_OFFER.name] and not now.rounds and not now.state.earlier else names
 
 
 def repeats(now: Snapshot, past: Past) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from engine.acquisition import mismatch
-from engine.campaign import evidence, measuring
+from engine.campaign import carry_over, measuring
 from engine.campaign.snapshot import Snapshot
 from engine.data.audience import Audience
 from engine.design.declared import Design
@@ -26,7 +26,7 @@ def create(workspace: Workspace, name: str, audience: Audience | None, wanted: d
     state = _with_design(State(salt=zlib.crc32(name.encode()), version=1), wanted)
     try:
         state = replace(state, audience={} if audience is None else save_audience(folder, audience))
-        state = evidence.learning_from(workspace, folder, state, earlier, take_offers="offers" not in wanted)
+        state = carry_over.learning_from(workspace, folder, state, earlier, take_offers="offers" not in wanted)
         with workspace.write():
             campaign = campaigns.insert(workspace, name, folder, state)
             campaigns.log(workspace, campaign, "Created the campaign")
@@ -44,8 +44,8 @@ def configure(before: Snapshot, wanted: dict[str, Any]) -> None:
         _check_against_ledger(now, state.design)
         if (state.design.outcome, state.design.guardrails) != (now.design.outcome, now.design.guardrails):
             state = measuring.redeclared(now, state)
-        state = evidence.learning_from(now.workspace, now.folder, state, earlier, take_offers=False)
-        learnt = ", ".join(one.campaign for one in state.evidence) or "no earlier campaign"
+        state = carry_over.learning_from(now.workspace, now.folder, state, earlier, take_offers=False)
+        learnt = ", ".join(one.campaign for one in state.earlier) or "no earlier campaign"
         entry = _entry(now.design, state.design, **({} if earlier is None else {"learn from": learnt}))
         now.save(entry, **vars(state))
         if wanted.keys() & {"budget", "who", "offers", "rounds"}:

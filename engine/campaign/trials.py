@@ -15,7 +15,7 @@ from engine.evaluation.trial import Trial
 from engine.evaluation.weights import Draw, sample_weights
 from engine.models.base import Labels
 from engine.store import ledger
-from engine.store.state import Evidence, Round
+from engine.store.state import Earlier, Round
 
 EARLIER_ROUNDS = -1000  # earlier campaigns' rounds are numbered below this, clear of past campaigns'
 
@@ -39,7 +39,7 @@ def label_inputs(now: Snapshot) -> Any:
     """Names all that a model's fit depends on, without reading any of it."""
     rounds = [(r.number, r.arms, r.results[r.main or ""].table, r.described, r.kept) for r in learnt_from(now)]
     earlier = [
-        (one.arms, one.results, one.described, _column(now, one), _places(now, one)) for one in now.state.evidence
+        (one.arms, one.results, one.described, _column(now, one), _places(now, one)) for one in now.state.earlier
     ]
     return now.model_files, now.seed, len(now.design.offers), rounds, earlier
 
@@ -55,7 +55,7 @@ def trial_of(now: Snapshot, today: Audience | None = None, population: np.ndarra
     """With other customers for `today`, and their `population`, it sets the campaign's labels beside those."""
     rounds, draws = learnt_from(now), [_draw(now, round) for round in now.rounds]
     weights = sample_weights(draws, now.population, tickets(now.customers, now.seed))
-    parts = [_earlier(now, one, place) for place, one in enumerate(now.state.evidence)]
+    parts = [_earlier(now, one, place) for place, one in enumerate(now.state.earlier)]
     weight = [np.zeros(len(part.frame)) for part in parts]
     for round, draw, own in zip(now.rounds, draws, weights.by_round, strict=True):
         if round in rounds:
@@ -116,32 +116,32 @@ def _part(now: Snapshot, round: Round, draw: Draw) -> Part:
     return Part(frame, pd.DataFrame(others, range(len(frame))), round.described, round.described_from)
 
 
-def _column(now: Snapshot, evidence: Evidence) -> str | None:
+def _column(now: Snapshot, earlier: Earlier) -> str | None:
     """Which of an earlier campaign's outcomes is this campaign's."""
-    outcome, theirs = now.design.outcome or evidence.outcome, evidence.outcome
-    if outcome.name != theirs.name and outcome.name in evidence.others:
+    outcome, theirs = now.design.outcome or earlier.outcome, earlier.outcome
+    if outcome.name != theirs.name and outcome.name in earlier.others:
         return outcome.name
     return theirs.name if outcome.kind in (None, theirs.kind) and outcome.sign == theirs.sign else None
 
 
-def _places(now: Snapshot, evidence: Evidence) -> list[int]:
+def _places(now: Snapshot, earlier: Earlier) -> list[int]:
     """The earlier campaign's arm for each of this campaign's offers, or -1."""
-    theirs = {name.casefold(): arm for arm, name in enumerate(evidence.offers, 1)}
+    theirs = {name.casefold(): arm for arm, name in enumerate(earlier.offers, 1)}
     return [theirs.get(offer.name.casefold(), -1) for offer in now.design.offers]
 
 
-def _earlier(now: Snapshot, evidence: Evidence, place: int) -> Part:
+def _earlier(now: Snapshot, earlier: Earlier, place: int) -> Part:
     """Those who got an offer that this campaign lacks are left out, and the others' chances rescaled."""
-    arms, places, column = now.table(evidence.arms), _places(now, evidence), _column(now, evidence)
+    arms, places, column = now.table(earlier.arms), _places(now, earlier), _column(now, earlier)
     chances = np.column_stack([arms[f"p{arm}"] if arm > 0 else np.zeros(len(arms)) for arm in places])
-    held = 1 - arms[ledger.chance_columns(len(evidence.offers))].sum(axis=1).to_numpy()
+    held = 1 - arms[ledger.chance_columns(len(earlier.offers))].sum(axis=1).to_numpy()
     frame = pd.DataFrame(chances / (held + chances.sum(1))[:, None], columns=ledger.chance_columns(len(places)))
     arm = arms["arm"].map({0: 0} | {theirs: own for own, theirs in enumerate(places, 1)})
-    outcome = now.table(evidence.results)[column] if column else np.nan
+    outcome = now.table(earlier.results)[column] if column else np.nan
     number = EARLIER_ROUNDS * (place + 1) - arms["round"].rank(method="dense", ascending=False).astype(int)
     frame = frame.assign(row=-1, position=arms["position"], arm=arm, round=number, earlier=True, outcome=outcome)
     frame = frame[chances.any(1)].dropna()
-    return Part(frame, pd.DataFrame(index=range(len(frame))), evidence.described, ())
+    return Part(frame, pd.DataFrame(index=range(len(frame))), earlier.described, ())
 
 
 def _audience(now: Snapshot, parts: list[Part], other: Audience | None) -> tuple[Audience, np.ndarray]:

@@ -6,7 +6,7 @@ import pandas as pd
 from engine import progress
 from engine.benchmark.presets import PRESETS, QUICK
 from engine.benchmark.runner import Benchmark
-from engine.campaign import Campaign, snapshot_of
+from engine.campaign import Campaign, prefer, snapshot_of
 from engine.data.audience import Audience
 from engine.data.history import BASKET, FREQUENCY, SPEND
 from engine.design.offers import Offer
@@ -14,7 +14,8 @@ from engine.design.outcomes import Outcome
 from engine.design.streams import Stream, stream
 from engine.errors import InputError
 from engine.example import Shop, generate_shop
-from engine.store.state import Example, Expectation
+from engine.store.preferences import Expectation
+from engine.store.state import Example
 from engine.store.workspace import Workspace
 
 NAME = "Example shop"
@@ -48,7 +49,7 @@ def create_example(workspace: Workspace, name: str = NAME, seed: int = 0) -> Cam
     audience = _as_exported(generate_shop(example.customers, example.seed))
     with workspace.write():
         campaign = Campaign.create(workspace, name, audience, **DESIGN)
-        campaign.prefer(expected=EXPECTED)
+        prefer(campaign, expected=EXPECTED)
         with snapshot_of(campaign).locked() as now:
             now.save(None, example=example)
     return campaign

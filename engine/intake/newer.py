@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from engine.campaign import Campaign, snapshot_of
+from engine.campaign import Campaign, sendable, snapshot_of
 from engine.intake.files import Source
 from engine.intake.loading import read_audience
 from engine.intake.staging import stage, staged
@@ -28,4 +28,4 @@ def scored_list(
     names = dict.fromkeys([*audience.features, *audience.details, *snapshot_of(campaign).columns()])
     columns = audience.features.join(audience.details).reindex(columns=[name for name in names if name not in listed])
     listed = listed.join(columns.iloc[rows].reset_index(drop=True))
-    return campaign.sendable(listed[(rows >= 0) & audience.contactable[rows]])
+    return sendable(campaign, listed[(rows >= 0) & audience.contactable[rows]])

@@ -5,7 +5,7 @@ from dataclasses import replace
 from engine.campaign import Campaign, snapshot_of
 from engine.example.play import create_example
 from engine.store.files import save_table
-from engine.store.state import Preferences
+from engine.store.preferences import Preferences
 from engine.store.workspace import Workspace
 
 
@@ -32,7 +32,7 @@ def untouched_example(workspace: Workspace) -> Campaign:
     """The example that nobody has sent anything in, or a new one. A double click therefore makes only one."""
     with workspace.write():
         for campaign in Campaign.all(workspace).values():
-            if (state := campaign.status().state).example and not state.rounds and not state.evidence:
+            if (state := campaign.status().state).example and not state.rounds and not state.earlier:
                 return campaign
         return create_example(workspace)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from engine import intake
-from engine.campaign import Campaign, snapshot_of
+from engine.campaign import Campaign, as_of, snapshot_of
 from engine.campaign.proposals import window_end
 from engine.design.checks import check_share
 from engine.errors import InputError
@@ -167,6 +167,6 @@ def _commit(campaign: Campaign, roll_out: float | None, done: Run) -> None:
     if step == "batch":
         campaign.propose()  # the slow part, before the write lock is taken
     with campaign.workspace.write():
-        unchanged = campaign.as_of(now)
+        unchanged = as_of(campaign, now)
         delivery.owe(campaign, unchanged.commit() if step == "batch" else unchanged.roll_out(holdout=roll_out or 0))
     return None

@@ -23,6 +23,7 @@ from engine.store import ledger, state
 from engine.store.audiences import MODEL_PARTS, load_audience
 from engine.store.files import load_table, save_table
 from engine.store.packing import unpack
+from engine.store.preferences import Expectation, ListFormat, Preferences
 
 T = TypeVar("T")
 Saved = dict[str, Any]  # settings, notes, tables (by name), rounds (each with its `rows`) and history
@@ -66,8 +67,8 @@ def upgrade(folder: Path, saved: Saved) -> state.State:
         orders=orders,
         recordings=recordings,
         mappings={shape: _typed(state.Choices, said) for shape, said in notes.get("mappings", {}).items()},
-        preferences=state.Preferences(
-            drafts, _typed(state.ListFormat, notes.get("export")), _typed(state.Expectation, notes.get("expected"))
+        preferences=Preferences(
+            drafts, _typed(ListFormat, notes.get("export")), _typed(Expectation, notes.get("expected"))
         ),
         example=_typed(state.Example, notes["example"]) if "example" in notes else None,
     )

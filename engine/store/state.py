@@ -9,6 +9,7 @@ from typing import Any, Literal
 from engine.design.declared import Design, Holdout
 from engine.design.offers import Offer
 from engine.design.outcomes import Outcome
+from engine.store.preferences import Preferences
 from engine.store.routine import Routine
 
 RoundKind = Literal["test", "past", "rollout"]
@@ -109,7 +110,7 @@ class Round:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Earlier:
     """An earlier campaign's results, copied so that they outlive it."""
 
     campaign: str
@@ -246,38 +247,6 @@ class Replaced:
 
 
 @dataclass(frozen=True)
-class ListFormat:
-    """The form in which the user's sending tool wants its lists."""
-
-    column: str = ""
-    header: str = ""
-    extra: list[str] = field(default_factory=list)
-    format: str = "csv"
-    split: bool = True  # with several offers: a list for each, rather than one with an offer column
-
-
-@dataclass(frozen=True)
-class Expectation:
-    """The user's own figures for planning a test."""
-
-    outcome: str = "bought"
-    mean: float | None = None
-    spread: float | None = None  # None for yes/no
-    rise: float = 30.0  # percent of the mean
-    source: str = ""  # what the figures were filled in from; a better source replaces them
-
-
-@dataclass(frozen=True)
-class Preferences:
-    """What pages keep between visits. No result depends on it."""
-
-    drafts: dict[str, dict[str, Any]] = field(default_factory=dict)  # by upload box: the fields of an `intake.File`
-    lists: ListFormat = ListFormat()
-    expected: Expectation = Expectation()
-    cut_off: float | None = None
-
-
-@dataclass(frozen=True)
 class Example:
     """The generated shop that answers an example campaign."""
 
@@ -301,7 +270,7 @@ class State:
     replaced: Replaced | None = None
     exclusions: tuple[ExclusionList, ...] = ()
     rounds: tuple[Round, ...] = ()  # by number
-    evidence: tuple[Evidence, ...] = ()
+    earlier: tuple[Earlier, ...] = ()
     orders: OrderLog = OrderLog()
     recordings: tuple[Recording, ...] = ()  # oldest first
     mappings: dict[str, Choices] = field(default_factory=dict)  # by the hash of a file's purpose and columns

@@ -7,7 +7,7 @@ import pytest
 from dashboard.wording import formats
 from engine import Campaign, Offer, Outcome
 from engine.acquisition import STRATEGIES
-from engine.campaign import Expectation
+from engine.campaign import Expectation, prefer
 from engine.models import MODELS
 
 
@@ -128,7 +128,7 @@ def test_an_edit_from_an_old_tab_cannot_reach_another_offer(campaign, show):
 
 def test_the_hold_out_the_presets_and_the_suggested_budget(campaign, show):
     campaign.set_money(margin=20, contact_cost=0.5)
-    campaign.prefer(expected=Expectation(mean=0.1, rise=30))
+    prefer(campaign, expected=Expectation(mean=0.1, rise=30))
     app = show("plan")
     assert named(app.button, "Make everyone else the hold-out").disabled
     for question in app.checkbox:

@@ -9,6 +9,7 @@ import pytest
 from dashboard.wording import accounts
 from dashboard.wording.report import Report, render
 from engine import Audience, Campaign, Offer, Outcome, intake
+from engine.campaign import prefer, sendable
 
 NASTY = "<script>alert(1)</script> ![x](y)"
 SIZE = 3600
@@ -100,11 +101,11 @@ def test_an_old_tab_cannot_roll_out_but_still_gives_its_report_and_list(tested, 
     tested.exclude(sends["customer_id"][:3])
     field(app.button, "Roll out the recommended").click().run()
     assert not tested.status().rollouts and "has changed since" in words(app)
-    assert "Recommendation: Proved" in report.html() and tested.sendable(sends).equals(sends[3:])
+    assert "Recommendation: Proved" in report.html() and sendable(tested, sends).equals(sends[3:])
 
 
 def test_no_list_is_offered_where_nothing_pays_or_the_margin_is_missing(tested, show):
-    tested.prefer(cut_off=0.3)
+    prefer(tested, cut_off=0.3)
     tested.set_money(margin=1)
     app = show("target")
     assert "Send nothing" in words(app) and "Send to nobody" in words(app)
@@ -118,7 +119,7 @@ def test_no_list_is_offered_where_nothing_pays_or_the_margin_is_missing(tested, 
 def test_newer_customers_get_a_list_of_their_own(tested, show, tmp_path):
     newer = CUSTOMERS[:600].assign(customer_id=lambda c: "new-" + c["customer_id"], age=lambda c: c["age"] + 40)
     file = {"upload": intake.stage(tested, newer.to_csv(index=False).encode()), "name": "newer.csv"}
-    tested.prefer(drafts={"newer customers": file | {"id": "1"}})
+    prefer(tested, drafts={"newer customers": file | {"id": "1"}})
     app = field(show("target").button, "Make their list").click().run()
     assert "clearly differ" in words(app) and field(app.get("download_button"), "Download their list")
     facts = intake.score(tested, file)

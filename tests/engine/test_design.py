@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine import Audience, Campaign, InputError, Offer, Outcome
-from engine.campaign import snapshot_of
+from engine.campaign import as_of, prefer, snapshot_of
 from engine.campaign.trials import trial_of
 from engine.data.eligibility import choices, meets
 from engine.design.who import conditions
@@ -214,8 +214,8 @@ def test_a_batch_says_who_awaits_another_campaigns_result_and_can_leave_them_out
 
 def test_an_action_is_refused_once_the_campaign_has_moved_on(campaign, respond):
     play(campaign, respond), play(campaign, respond)
-    as_shown = campaign.as_of(campaign.status())
-    campaign.prefer(cut_off=0.3)
+    as_shown = as_of(campaign, campaign.status())
+    prefer(campaign, cut_off=0.3)
     as_shown.undo()
     with pytest.raises(InputError, match="has changed"):
         as_shown.undo()

@@ -9,6 +9,7 @@ import pytest
 from engine import Audience, Campaign, Offer, Outcome
 from engine.acquisition import AB_TEST
 from engine.benchmark.money import markets
+from engine.campaign import prefer
 from engine.data.history import RECENCY
 
 
@@ -42,7 +43,7 @@ def test_the_base_rate_is_read_from_the_orders_of_the_eligible(tmp_path, shop):
 
 def test_own_figures_stand_until_there_are_results(tmp_path, shop):
     campaign = Campaign.create(tmp_path, "a", shop.audience, outcome=shop.design.outcome)
-    campaign.prefer(expected=replace(campaign.outlook().expected, mean=9.0, rise=50))
+    prefer(campaign, expected=replace(campaign.outlook().expected, mean=9.0, rise=50))
     assert (campaign.outlook().mean, campaign.outlook().lift, campaign.outlook().suggested) == (9, 4.5, None)
     play(campaign, shop)
     held = campaign.ledger().query("not treated")["outcome"].mean()

@@ -46,7 +46,7 @@ def test_running_again_keeps_the_design_and_frees_everyone_who_has_not_opted_out
     summer = programme.run_again(campaign, "summer")
     assert summer.status().design == campaign.status().design
     assert summer.reach().left == campaign.reach().eligible and summer.reach().contactable == 1495
-    assert [one.size for one in summer.status().state.evidence] == [200]
+    assert [one.size for one in summer.status().state.earlier] == [200]
 
 
 def test_asking_twice_for_an_example_makes_one(tmp_path):

@@ -14,7 +14,7 @@ from dashboard.widgets.controls import Widget, bound
 from dashboard.wording.formats import count
 from dashboard.wording.terms import round_name
 from engine import intake
-from engine.campaign import Campaign
+from engine.campaign import Campaign, prefer
 from engine.data.exports import file_labels, name_customers, write_list
 
 FORMATS = {"csv": "CSV, to import", "xlsx": "Excel, to read"}
@@ -95,7 +95,7 @@ def file_options(campaign: Campaign, key: str, extras: Mapping[str, str] = {}) -
 
     def field(widget: Widget, label: str, name: str, **options: Any) -> None:
         def save(value: Any) -> None:
-            campaign.prefer(lists=replace(campaign.status().preferences.lists, **{name: value}))
+            prefer(campaign, lists=replace(campaign.status().preferences.lists, **{name: value}))
 
         bound(widget, label, choice[name], save, key, **options)
 

@@ -10,7 +10,7 @@ import streamlit as st
 from dashboard.panels.files.tables import pick_table
 from dashboard.widgets import ui, work
 from engine import intake
-from engine.campaign import Campaign
+from engine.campaign import Campaign, prefer
 
 TYPES = ["csv", "tsv", "txt", "xlsx", "xls", "parquet", "gz", "zip"]
 
@@ -60,7 +60,7 @@ def take(campaign: Campaign, slot: str, upload: Upload) -> NoReturn:
 
 def save(campaign: Campaign, slot: str, file: dict[str, Any] | None) -> None:
     others = {name: draft for name, draft in campaign.status().preferences.drafts.items() if name != slot}
-    campaign.prefer(drafts=others | ({slot: file} if file else {}))
+    prefer(campaign, drafts=others | ({slot: file} if file else {}))
 
 
 def discard(campaign: Campaign, slot: str) -> None:

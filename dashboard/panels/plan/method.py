@@ -96,7 +96,7 @@ def advanced(campaign: Campaign, now: Status) -> None:
 
 
 def _earlier_campaigns(campaign: Campaign, now: Status) -> None:
-    learnt = [one.campaign for one in now.state.evidence]
+    learnt = [one.campaign for one in now.state.earlier]
     others = [name for name, one in Campaign.all(ui.workspace()).items() if one.id != now.id and one.status().results]
     if options := list(dict.fromkeys([*learnt, *others])):
         hint = "Their results shape the first batch, for offers of the same name. Only this campaign's prove anything."

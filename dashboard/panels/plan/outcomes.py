@@ -10,7 +10,7 @@ from dashboard.panels.costs import FIELD, amount
 from dashboard.widgets import ui
 from dashboard.widgets.controls import bound
 from dashboard.widgets.entries import entries
-from engine.campaign import Campaign, Status
+from engine.campaign import Campaign, Status, as_of
 from engine.design.checks import MAX_NAME
 from engine.design.outcomes import FROM_ORDERS, LONGEST_WINDOW, OPTED_OUT, Outcome
 
@@ -57,7 +57,7 @@ def main_outcome(campaign: Campaign, now: Status) -> None:
     if chosen == OTHER:
         with ui.errors():
             if named := _new_outcome("Measure this", "churn", "higher", now):
-                campaign.as_of(now).configure(outcome=named)
+                as_of(campaign, now).configure(outcome=named)
                 st.session_state[naming] = False
                 st.rerun()
 
@@ -83,7 +83,7 @@ def guardrails(campaign: Campaign, now: Status) -> None:
             entry.remove_button()
     with ui.errors():
         if named := _new_outcome("Add this guardrail", "returned", "lower", now):
-            campaign.as_of(now).configure(guardrails=[*design.guardrails, named])
+            as_of(campaign, now).configure(guardrails=[*design.guardrails, named])
             st.rerun()
 
 

@@ -11,7 +11,7 @@ from dashboard.widgets import controls, ui
 from dashboard.wording.formats import BLANK, count, number, percent
 from dashboard.wording.terms import Terms
 from engine.acquisition.rounds import audit_share_of
-from engine.campaign import Campaign, Outlook, Status
+from engine.campaign import Campaign, Outlook, Status, prefer
 
 NEAR = 0.9  # of the most that any budget should earn; the forecast is too rough to tell such budgets apart
 
@@ -97,7 +97,7 @@ def _expectations_form(campaign: Campaign, outlook: Outlook, terms: Terms) -> No
 
     def field(label: str, name: str, scale: int = 1, **options: Any) -> None:
         def save(value: float) -> None:
-            campaign.prefer(expected=replace(campaign.outlook().expected, **{name: value / scale}))  # type: ignore[arg-type]
+            prefer(campaign, expected=replace(campaign.outlook().expected, **{name: value / scale}))  # type: ignore[arg-type]
 
         options |= {"min_value": 0.001, "step": 1.0, "format": "%0.6g", "width": 220}
         controls.bound(row.number_input, label, round(float(getattr(expected, name) * scale), 10), save, **options)

@@ -8,7 +8,7 @@ from dashboard.panels.files.downloads import offer_lists
 from dashboard.widgets import controls, ui
 from dashboard.wording import course as words
 from dashboard.wording.terms import Terms
-from engine.campaign import Campaign, Status
+from engine.campaign import Campaign, Status, prefer, sendable
 from engine.evaluation.courses import Course
 from engine.evaluation.recommendation import Recommendation
 
@@ -19,7 +19,7 @@ PREVIEW = 200  # rows
 def download(campaign: Campaign, course: Course, label: str, name: str, primary: bool = False) -> None:
     """The very customers whom the page counted, less any who have opted out or been put in a round since."""
     offers = [offer for offer, size in course.counts.items() if size]
-    offer_lists(campaign, label, name, lambda fresh: fresh.sendable(course.sends), offers, primary, PROFIT)
+    offer_lists(campaign, label, name, lambda fresh: sendable(fresh, course.sends), offers, primary, PROFIT)
 
 
 def cut_off(campaign: Campaign, now: Status, best: Recommendation) -> float | None:
@@ -30,7 +30,7 @@ def cut_off(campaign: Campaign, now: Status, best: Recommendation) -> float | No
         ui.chart(figure, "Profit against the share of customers on the list, with the recommended list marked")
 
     def choose(percent: int) -> None:
-        campaign.prefer(cut_off=None if percent == usual else percent / 100)
+        prefer(campaign, cut_off=None if percent == usual else percent / 100)
 
     shown = usual if chosen is None else round(100 * chosen)
     controls.bound(st.slider, "Share of customers to send to", shown, choose, min_value=0, max_value=100, format="%d%%")

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from engine import InputError, Offer, Outcome, intake
+from engine.campaign import as_of
 from engine.intake import File
 from engine.tables.cells import Question
 
@@ -301,7 +302,7 @@ def test_a_guardrail_that_marks_only_its_cases_is_zero_for_the_rest(start, write
 
 def test_whoever_a_result_shows_to_have_unsubscribed_is_not_contacted_again(start):
     campaign = start(guardrails=["Unsubscribed", "returned"])
-    frame, as_shown = results(campaign, outcome=AMOUNTS, unsubscribed=EVERY_FIFTH), campaign.as_of(campaign.status())
+    frame, as_shown = results(campaign, outcome=AMOUNTS, unsubscribed=EVERY_FIFTH), as_of(campaign, campaign.status())
     as_shown.record(frame.assign(returned=1 - EVERY_FIFTH))
     assert campaign.reach().contactable == 360
     before = campaign.status().state

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 from engine import Audience, Campaign, InputError
-from engine.campaign import snapshot_of
+from engine.campaign import prefer, snapshot_of
 from engine.errors import StorageError
 from engine.store import cache
 from engine.store.packing import pack, unpack
@@ -147,7 +147,7 @@ def test_old_tables_outlive_a_change_that_is_rolled_back_and_go_a_day_after_one_
 
     def replace_the_audience():
         campaign.set_audience(Audience.from_frames(shop.customers.head(700), "customer_id"))
-        campaign.prefer(cut_off=0.1)
+        prefer(campaign, cut_off=0.1)
 
     first = files_a_day_later()
     with pytest.raises(InputError), campaign.workspace.write():
@@ -156,7 +156,7 @@ def test_old_tables_outlive_a_change_that_is_rolled_back_and_go_a_day_after_one_
     assert first < files_a_day_later() and campaign.status().customers == 1500
     replace_the_audience()
     files_a_day_later()
-    campaign.prefer(cut_off=0.2)
+    prefer(campaign, cut_off=0.2)
     now = campaign.status()
     assert files_a_day_later() == {*now.audience_files.values(), *now.state.replaced.audience.values()}
 

@@ -15,7 +15,7 @@ from engine.design.outcomes import OPTED_OUT
 from engine.errors import InputError
 from engine.store import campaigns, ledger
 from engine.store.files import save_table
-from engine.store.state import Evidence, State
+from engine.store.state import Earlier, State
 from engine.store.workspace import Workspace
 
 MOST_LABELS = 200_000  # a chain of monthly campaigns keeps its latest rounds, up to about this many results
@@ -38,10 +38,10 @@ def learning_from(workspace: Workspace, folder: Path, state: State, names: Any, 
         _refuse_if_unlike(source, replace(state, design=design))
         lists = [one for one in carried(source, folder) if one.key not in [own.key for own in exclusions]]
         exclusions = [*(replace(one, inherited=True) for one in lists), *exclusions]
-    inherited = {name for source in sources for one in source.state.evidence for name in (one.campaign, *one.includes)}
-    evidence = tuple(_copy(source, folder) for source in sources if source.name not in inherited)
+    inherited = {name for source in sources for one in source.state.earlier for name in (one.campaign, *one.includes)}
+    earlier = tuple(_copy(source, folder) for source in sources if source.name not in inherited)
     state = with_refusals_of(sources, folder, state)
-    return replace(state, design=design, evidence=evidence, exclusions=tuple(exclusions))
+    return replace(state, design=design, earlier=earlier, exclusions=tuple(exclusions))
 
 
 def _refuse_if_unlike(source: Snapshot, state: State) -> None:
@@ -59,7 +59,7 @@ def _refuse_if_unlike(source: Snapshot, state: State) -> None:
         raise InputError(f"'{source.name}' measured {theirs.outcome}, so it says nothing of {outcome}.")
 
 
-def _copy(source: Snapshot, folder: Path) -> Evidence:
+def _copy(source: Snapshot, folder: Path) -> Earlier:
     """With what it had itself learnt from earlier campaigns."""
     trial, outcome = trial_of(source), source.design.outcome
     assert outcome is not None
@@ -69,9 +69,9 @@ def _copy(source: Snapshot, folder: Path) -> Evidence:
     rows, position = np.unique(labels.rows, return_inverse=True)
     arms = pd.DataFrame(labels.chances, columns=ledger.chance_columns(labels.offers))
     others = {name: values[kept] for name, values in trial.others.items() if name != OPTED_OUT}
-    return Evidence(
+    return Earlier(
         campaign=source.name,
-        includes=tuple(name for one in source.state.evidence for name in (one.campaign, *one.includes)),
+        includes=tuple(name for one in source.state.earlier for name in (one.campaign, *one.includes)),
         offers=tuple(offer.name for offer in source.design.offers),
         outcome=outcome,
         others=tuple(others),
