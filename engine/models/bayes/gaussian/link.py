@@ -71,8 +71,7 @@ def find_link(batch: Batch, weight: np.ndarray, floor: float) -> Link | None:
         slope, offset = batch.own(slopes), batch.own(offsets)
 
     # A score that predicts nothing unaided is noise, however well a link then fits it.
-    setting = batch.setting
-    blind = y - np.linalg.lstsq((setting * weight) @ setting.T, setting @ (weight * y))[0] @ setting
+    blind = _ridge(batch.setting, blocks[:0], y, weight, START_VARIANCE, START_NOISE).left_out
     gains = count / 2 * np.log(np.array([weight @ blind**2 + 1e-12, errors[0]]) / [errors[0], errors[-1]])
     return _orthogonalised(link, adjusting[0], slope, arms, weight) if gains.min() > LEAST_GAIN else None
 
