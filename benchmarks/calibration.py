@@ -116,7 +116,7 @@ def main() -> None:
             if setting.strategy != Setting.strategy:
                 continue
             setting, fitter = replace(setting, strategy="random"), ridge
-        first = 10_000 * (20 + list(SETTINGS).index(name))  # clear of the seeds that set the constants
+        first = 10_000 * (40 + list(SETTINGS).index(name))  # clear of the seeds that set the constants
         seeds = range(first, first + max(1, int(options.campaigns * setting.share)))
         every.append(lines := study(setting, seeds, fitter, options.jobs))
         print(f"{name}: {len(seeds)} campaigns\n{_summary(lines)}\n", flush=True)

@@ -29,7 +29,7 @@ from engine.evaluation.refits import BUYERS, OFFERED, UPLIFT
 from engine.evaluation.sample import NOTHING, Z95, Estimate, scaled
 
 FORECAST_ERROR = 0.4
-INDEPENDENT = 0.3  # of the forecast's weight that narrows the range: the rest comes from the very same results
+INDEPENDENT = 0.5  # of the forecast's weight that narrows the range: the rest comes from the very same results
 LEAST_QUOTE = 0.1  # of a forecast profit that the measurement is too rough to rule out
 Ids = Callable[[np.ndarray], pd.Index]  # audience rows to customers' ids
 

@@ -77,7 +77,8 @@ class Reader:
 
 def kinds(design: Design) -> dict[str, Kind | None]:
     """The kind of each outcome that has one."""
-    return FROM_ORDERS | {rail.name: rail.kind for rail in design.watched} | {MAIN: design.kind}
+    main = design.outcome.kind if design.outcome else None
+    return {**FROM_ORDERS, **{rail.name: rail.kind for rail in design.watched}, MAIN: main}
 
 
 def measure_offer(
