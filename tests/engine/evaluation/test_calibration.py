@@ -30,5 +30,8 @@ def test_the_default_model_and_strategy_cover_do_no_harm_and_find_a_real_gain():
     result = pd.concat(lines).mean()
     assert (result[["effect covered", "top 20% covered", "profit covered", "profit covered, cap"]] >= 0.85).all()
     assert result["harm"] <= 0.05 and result["falsely proved"] <= 0.1
-    assert abs(result["chance"] - result["paid"]) < 0.15
+    lists = pd.concat(lines).dropna(subset="chance")
+    paid = lists["paid"].groupby(lists["chance"].to_numpy() > 0.9).mean()
+    # One campaign's lists pay or lose together, so the gap has a standard error of about 0.08.
+    assert abs(result["chance"] - result["paid"]) < 0.25 and paid[True] > paid[False] + 0.15
     assert pd.concat(lines[:3])["gain claimed"].mean() <= 0.12 and lines[3]["gain claimed"].mean() >= 0.8
