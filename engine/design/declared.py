@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 from engine.design.checks import check_amount, check_name
 from engine.design.money import Money
 from engine.design.offers import COSTS, MAX_OFFERS, SOLE_OFFER, Offer
-from engine.design.outcomes import OPTED_OUT, WINDOW, Outcome
+from engine.design.outcomes import OPTED_OUT, WINDOW, Kind, Outcome
 from engine.design.settings import Settings
 from engine.design.who import Condition, conditions
 from engine.errors import InputError
@@ -30,15 +30,18 @@ class Design:
     currency: str | None = None
     rule: tuple[Condition, ...] = ()  # whom the manager would send to unaided
     settings: Settings = Settings()
+    priced_for: Kind | None = None  # while the kind is open again after an undo: the one that the prices were for
 
     def changed(self, **changes: Any) -> "Design":
         """This design with checked changes to any of its parts or settings."""
-        own = {part.name for part in fields(self)} - {"settings"}
+        own = {part.name for part in fields(self)} - {"settings", "priced_for"}
         settings = self.settings.changed(**{name: value for name, value in changes.items() if name not in own})
         parts = {name: _checked(name, value) for name, value in changes.items() if name in own}
         new = replace(self, **parts, settings=settings)
         if "outcome" in parts and not parts.keys() & {"margin", "offers"} and self._changes_unit(new.outcome):
-            new = new._without_unit_prices(per_buyer=self.kind == "yes/no")
+            new = new._without_unit_prices(per_buyer=self._unit == "yes/no")
+        reopened = new.kind is None and new.margin is not None and "margin" not in parts
+        new = replace(new, priced_for=self._unit if reopened else None)
         names = [outcome.name.casefold() for outcome in (new.outcome, *new.guardrails) if outcome]
         if len(set(names)) < len(names):
             raise InputError("The main outcome and each guardrail need names of their own.")
@@ -52,7 +55,8 @@ class Design:
     @property
     def keywords(self) -> dict[str, Any]:
         """What `changed` takes to make this design."""
-        return {name: part for name, part in vars(self).items() if name != "settings"} | vars(self.settings)
+        parts = {name: part for name, part in vars(self).items() if name not in ("settings", "priced_for")}
+        return parts | vars(self.settings)
 
     def priced(self, offer: str | None = None, **amounts: Any) -> "Design":
         """This design with another margin, cap or currency, or other costs for one offer."""
@@ -103,13 +107,17 @@ class Design:
         """The guardrails, with opt-outs among them."""
         return tuple({rail.name: rail for rail in (*self.guardrails, self.opt_outs) if rail}.values())
 
+    @property
+    def _unit(self) -> Kind | None:
+        return self.outcome and self.outcome.kind or self.priced_for
+
     def _changes_unit(self, outcome: Outcome | None) -> bool:
         """A margin of 20 a buyer is not 2,000% of revenue, nor the other way round."""
         if outcome is None or outcome.kind is None:
             return False
-        if self.kind is None:
+        if self._unit is None:
             return outcome.kind == "money" and (self.margin or 0) > 1
-        return (self.kind == "money") != (outcome.kind == "money")
+        return (self._unit == "money") != (outcome.kind == "money")
 
     def _without_unit_prices(self, per_buyer: bool) -> "Design":
         """A discount for each buyer is a voucher, whatever is measured."""

@@ -12,6 +12,7 @@ from engine import Audience, Campaign, InputError, Offer, Outcome
 from engine.campaign import as_of, prefer, snapshot_of
 from engine.campaign.trials import trial_of
 from engine.data.eligibility import choices, meets
+from engine.design.declared import Design
 from engine.design.who import conditions
 
 TWO = [Offer("10% off", contact_cost=0.1, discount=0.1), Offer("Free delivery", voucher=4)]
@@ -257,3 +258,10 @@ class TestLearningFromEarlierCampaigns:
         play(spring, respond)
         summer = Campaign.create(winter.workspace, "summer", shop.audience, learn_from=["winter", "spring"])
         assert len(trial_of(snapshot_of(summer)).labels) == 1290
+
+
+@pytest.mark.parametrize(("kind", "margin"), [("money", 0.4), ("yes/no", None), ("count", None)])
+def test_a_margin_keeps_its_unit_while_the_outcome_is_open_again(kind, margin):
+    undone = Design().changed(outcome=Outcome("revenue", "money"), margin=0.4).changed(outcome=None).changed(budget=900)
+    assert undone.changed(outcome=Outcome("result", kind)).margin == margin
+    assert undone.changed(margin=0.5).changed(outcome=Outcome("result", kind)).margin == 0.5
