@@ -25,9 +25,10 @@ class Workspace(Store):
             if not any(self.path.iterdir()):
                 with suppress(PermissionError):  # a mounted volume may belong to someone else
                     self.path.chmod(0o700)
-            # SQLite would take an empty file for a new database. Campaigns' files show that it was not one.
-            had_campaigns, file = any((self.path / CAMPAIGNS).glob("*")), self.path / DATABASE
-            if had_campaigns and not (file.exists() and file.stat().st_size):
+            # SQLite would take an empty file for a new database. Campaigns' files, or its log, show otherwise.
+            file = self.path / DATABASE
+            used = any((self.path / CAMPAIGNS).glob("*")) or (file.exists() and Path(f"{file}-wal").exists())
+            if used and not (file.exists() and file.stat().st_size):
                 raise StorageError("The workspace's database is missing or damaged. Restore it from a backup.")
         super().__init__(file, migrations, durable=True)
 

@@ -197,3 +197,10 @@ def test_the_history_says_who_did_what(played):
     Campaign.open(Workspace(played.workspace.path, "night job"), "spring").undo()
     latest = played.history().iloc[0]
     assert (latest["who"], latest["what"]) == ("night job", "Undid the upload of 180 results")
+
+
+def test_a_database_emptied_while_in_use_is_refused_at_once(tmp_path):
+    in_use = Workspace(tmp_path / "used")
+    (in_use.path / DATABASE).write_bytes(b"")
+    with pytest.raises(StorageError, match="backup"):
+        Workspace(in_use.path)
