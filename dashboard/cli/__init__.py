@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from dashboard.cli.output import print_json, run_as_json
 from dashboard.cli.progress import show_progress
@@ -33,8 +33,17 @@ COMMANDS = (
 )
 
 
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """The exit carries its reason, which a script gets as JSON."""
+        try:
+            super().error(message)
+        except SystemExit as stop:
+            raise stop from InputError(message)
+
+
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="liftplan",
         description="Test an offer on few customers and learn whom to send it to. Alone, it opens the dashboard.",
     )
@@ -72,16 +81,24 @@ def serve(args: argparse.Namespace) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = build_parser().parse_args(argv)
+    try:
+        args = build_parser().parse_args(argv)
+    except SystemExit as stop:
+        if stop.__cause__ and "--json" in (sys.argv if argv is None else argv):
+            print_json({"error": str(stop.__cause__)})
+        raise
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a scheduler's locale may be plain ASCII
     try:
         with show_progress():
             (run_as_json if args.json else args.run)(args)
     except (InputError, OSError) as error:
-        print(f"liftplan: {error}", file=sys.stderr)
+        reason = (
+            f"'{error.filename}': {error.strerror}." if isinstance(error, OSError) and error.filename else str(error)
+        )
+        print(f"liftplan: {reason}", file=sys.stderr)
         if args.json:
-            print_json({"error": str(error)})
+            print_json({"error": reason})
         return 1
     except KeyboardInterrupt:
         return 130

@@ -50,3 +50,15 @@ def test_list_scores_ledger_export_and_restore(liftplan, campaign, respond):
     assert "already" in liftplan("restore spring.liftplan", status=1)["error"]
     assert liftplan("restore spring.liftplan --name copy")["campaign"] == "copy"
     assert Campaign.open("workspace", "copy").ledger().equals(campaign.ledger())
+
+
+@pytest.mark.parametrize("line", ["--json next", "rank spring --share half --out list.csv --json", "--json unknown"])
+def test_a_mistyped_command_is_json_too(line, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(line.split())
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)["error"] in printed.err
+
+
+def test_a_missing_file_is_named_in_plain_words(liftplan):
+    assert liftplan("restore lost.zip", status=1)["error"] == "'lost.zip': No such file or directory."
