@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--holdout", metavar="FILE", help="where hold-outs go")
     add("--orders", metavar="FILE", help="the orders that results come from (default: the order history)")
     add("--results", metavar="FILE", help="or else one row a customer, with their result")
+    add("--opt-outs", metavar="FILE", action="append", help="repeat for all that are read (default: those loaded)")
     lists.add_list_arguments(group)
     parser.set_defaults(header=None)
 
@@ -27,7 +28,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
     campaign = Campaign.open(args.workspace, args.campaign)
     routine = {name: getattr(args, name) for name in ("send", "holdout", "orders", "results", "column", "header")}
-    done = programme.run(campaign, args.roll_out, **routine)
+    done = programme.run(campaign, args.roll_out, args.opt_outs, **routine)
     if done.busy:
         print("Another run is at work on this campaign, so this one did nothing.")
         return vars(done)

@@ -98,9 +98,8 @@ def save(before: Snapshot, tables: dict[str, str], loaded: Loaded | None, files:
             f"the refresh{source}", now.state.audience, now.state.loaded, now.state.sources, _drawn(now)
         )
         entry = f"{'Refreshed' if now.has_audience else 'Loaded'} the audience{source}: {count:,} customers"
-        now.save(
-            entry, audience=tables, predecessors={}, loaded=loaded, replaced=replaced if now.has_audience else None
-        )
+        changed = {"audience": tables, "loaded": loaded, "exclusions": exclusions.before_refresh(now)}
+        now.save(entry, **changed, predecessors={}, replaced=replaced if now.has_audience else None)
         fit_budget(Snapshot(now.workspace, now.id))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from engine.campaign.snapshot import Snapshot, excluded
 from engine.data.audience import Audience
@@ -24,7 +25,7 @@ from engine.tables.cells import as_text
 def entries_of(values: Iterable[Any], column: str | None) -> pd.DataFrame:
     if isinstance(values, pd.DataFrame):
         raise InputError("Give one column of ids or e-mails to exclude, not a whole table.")
-    texts = as_text(pd.Series([values] if isinstance(values, str) else list(values)).dropna().convert_dtypes())
+    texts = as_text(pd.Series(list(values) if is_list_like(values) else [values]).dropna().convert_dtypes())
     return pd.DataFrame({"column": column or "", "value": texts.dropna()}, dtype="str")
 
 
@@ -34,13 +35,28 @@ def exclude(before: Snapshot, entries: pd.DataFrame, name: str = "", size: int |
     for column in set(entries["column"]) - {""}:
         known_by(audience, column)  # refuses one that the customers lack
     matches, size = int(excluded(audience, [entries]).sum()), len(entries) if size is None else size
-    # A phone number can change, and the customer's no stands.
-    by_detail = entries[entries["column"] != ""].drop(addresses_in(entries["value"]).index, errors="ignore")
-    entries = pd.concat([entries, entries_of(audience.ids[excluded(audience, [by_detail])], None)], ignore_index=True)
+    entries = _with_ids(audience, entries)
     with before.locked() as now:
         added = do_not_contact.share(now.workspace.db, now.folder, entries, name, size)
         now.save(f"Added {added}, matching {matches:,} customers", exclusions=(*now.state.exclusions, added))
     return matches
+
+
+def _with_ids(audience: Audience, entries: pd.DataFrame) -> pd.DataFrame:
+    """A phone number can change, and the customer's no stands. So whomever one matches is named by id too."""
+    by_detail = entries[entries["column"] != ""].drop(addresses_in(entries["value"]).index, errors="ignore")
+    ids = entries_of(audience.ids[excluded(audience, [by_detail])], None)
+    return pd.concat([entries, ids]).drop_duplicates(ignore_index=True)
+
+
+def before_refresh(now: Snapshot) -> tuple[ExclusionList, ...]:
+    """The campaign's lists, made to hold also for those who joined after them and whose details are about to change."""
+    lists = list(now.state.exclusions)
+    for place, one in enumerate(lists):
+        by_detail = now.has_audience and one.table and (entries := now.table(one.table))["column"].ne("").any()
+        if by_detail and len(named := _with_ids(now.audience, entries)) > len(entries):
+            lists[place] = replace(one, table=save_table(now.folder, named))
+    return tuple(lists)
 
 
 def undo(before: Snapshot, key: str | None) -> str:
@@ -51,7 +67,9 @@ def undo(before: Snapshot, key: str | None) -> str:
             raise InputError("There is no such do-not-contact list to take back.")
         if (last := found[-1]).shared:
             do_not_contact.remove(now.workspace.db, last.shared)
-        now.save(f"Took back {last}", exclusions=tuple(one for one in now.state.exclusions if one != last))
+        sources, lists = now.state.sources, tuple(one for one in now.state.exclusions if one != last)
+        places = tuple(one for one in sources.opt_outs if one.came_with != last.key)
+        now.save(f"Took back {last}", exclusions=lists, sources=replace(sources, opt_outs=places))
     return str(last)
 
 

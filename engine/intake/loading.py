@@ -199,5 +199,11 @@ def _keep_sources(before: Snapshot, tables: dict[str, Table], adds: bool) -> Non
     """An upload makes the campaign forget that source, or the next unattended run would bring the old file back."""
     places = {purpose: place_of(tables[purpose].file) for purpose in ("customers", "orders") if purpose in tables}
     with before.locked() as now:
+        sources = now.state.sources
+        # A file that only adds must not take the place of the whole list, from which the refusals come.
+        if adds and not sources.adds and sources.customers and sources.customers != places.get("customers"):
+            places.pop("customers", None)
+            adds = False
         if places:
-            now.save(None, sources=replace(now.state.sources, **places, adds=adds))
+            customers, orders = places.get("customers", sources.customers), places.get("orders", sources.orders)
+            now.save(None, sources=replace(sources, customers=customers, orders=orders, adds=adds))

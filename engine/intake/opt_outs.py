@@ -19,6 +19,7 @@ from engine.data.roles import customer_column
 from engine.errors import InputError
 from engine.intake.files import Source, Table, open_table, place_of, remember
 from engine.intake.summaries import summarise
+from engine.store.state import Place
 from engine.tables.cells import Question, cell, words
 
 SHOWN = 5
@@ -59,11 +60,20 @@ def exclude(campaign: Campaign, file: Source, everyone: bool | None = None, prev
         if len(fresh := _not_yet_listed(snapshot_of(campaign), entries, table.name)):
             exclusions.exclude(before, fresh, table.name, size if len(fresh) == len(entries) else min(size, len(fresh)))
         remember(campaign := Campaign(campaign.workspace, campaign.id), table)
-        with snapshot_of(campaign).locked() as now:
-            if place := place_of(table.file):
-                now.save(None, sources=replace(now.state.sources, opt_outs=replace(place, everyone=everyone)))
+        if place := place_of(table.file):
+            added = snapshot_of(campaign).state.exclusions[-1].key if len(fresh) else None
+            _keep_source(snapshot_of(campaign), replace(place, everyone=everyone, came_with=added))
     summary = summarise(campaign)
     return report | {key: summary[key] for key in ("contactable", "opted_out")}
+
+
+def _keep_source(before: Snapshot, place: Place) -> None:
+    """Beside the others: a list of bounces must not end the reading of the unsubscribes."""
+    with before.locked() as now:
+        places = {(one.path, one.sheet): one for one in now.state.sources.opt_outs}
+        key = place.path, place.sheet
+        places[key] = replace(places.get(key, place), everyone=place.everyone)
+        now.save(None, sources=replace(now.state.sources, opt_outs=tuple(places.values())))
 
 
 def _agreeing(table: Table) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Doing whatever a campaign is due, for a scheduler. Running it again, or twice at once, repeats nothing."""
 
 import fcntl
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -37,10 +37,13 @@ class Run:
     due: Due | None = None  # afterwards
 
 
-def run(campaign: Campaign, roll_out: float | None = None, **routine: Any) -> Run:
+def run(
+    campaign: Campaign, roll_out: float | None = None, opt_outs: Iterable[str | Path] | None = None, **routine: Any
+) -> Run:
     """Refresh the customers and opt-outs, record closed windows, and write the next batch.
 
-    It rolls out only with `roll_out`, the share to hold out. `routine` is as for `remember`.
+    It rolls out only with `roll_out`, the share to hold out. `opt_outs` replace the remembered sources of opt-outs.
+    `routine` is as for `remember`.
     """
     if roll_out is not None and not 0 < check_share(roll_out, "The hold-out") < 1:
         raise InputError("A roll-out's hold-out must be above 0 and below 1, such as 0.1 for a tenth.")
@@ -50,6 +53,8 @@ def run(campaign: Campaign, roll_out: float | None = None, **routine: Any) -> Ru
         done = Run()
         with campaign.workspace.write():  # a place that cannot be written is not remembered
             remember(campaign, **routine)
+            if opt_outs is not None:
+                _read_opt_outs_from(campaign, [opt_outs] if isinstance(opt_outs, str | Path) else opt_outs)
             if any(routine.values()):
                 delivery.check(campaign, (now := snapshot_of(campaign)).state.routine, now.next_number)
         _refresh(campaign, done)
@@ -79,6 +84,15 @@ def remember(campaign: Campaign, **choices: Any) -> None:
                 "A round's lists are half written. Run once more as before, and then change where they go."
             )
         now.save(None, routine=replace(routine, delivery=owed))
+
+
+def _read_opt_outs_from(campaign: Campaign, places: Iterable[str | Path]) -> None:
+    """One that is known keeps the way it is read. What a forgotten one has listed stands."""
+    with snapshot_of(campaign).locked() as now:
+        sources, paths = now.state.sources, dict.fromkeys(filter(None, map(_absolute, places)))
+        kept = [one for one in sources.opt_outs if one.path in paths]
+        new = [Place(path) for path in paths if path not in [one.path for one in kept]]
+        now.save(None, sources=replace(sources, opt_outs=(*kept, *new)))
 
 
 def _absolute(place: str | Path) -> str | None:
@@ -119,12 +133,12 @@ def _refresh(campaign: Campaign, done: Run) -> None:
                 f"The customers' source now lacks {changes['missing']:,} of {reached:,} customers, so it may be cut "
                 "short. Nothing was changed. If it is right, load it once with `liftplan new --refresh`."
             )
-    if sources.opt_outs:
-        reached = campaign.reach().contactable
-        intake.exclude(
-            campaign, intake.File(sources.opt_outs.path, sheet=sources.opt_outs.sheet), sources.opt_outs.everyone
-        )
-        done.opted_out = reached - campaign.reach().contactable
+    for place in sources.opt_outs:
+        try:
+            report = intake.exclude(campaign, intake.File(place.path, sheet=place.sheet), place.everyone)
+        except (InputError, OSError) as error:
+            raise InputError(f"{error} If it is gone for good, name those that remain with --opt-outs.") from error
+        done.opted_out += report["new"]
 
 
 def _record(campaign: Campaign, done: Run) -> None:

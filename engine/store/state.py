@@ -223,6 +223,7 @@ class Place:
     path: str  # absolute, or a `db:` address
     sheet: str | None = None
     everyone: bool | None = None  # of opt-outs: whether all who are listed are excluded
+    came_with: str | None = None  # of opt-outs: the key of its first list, whose undo forgets it
 
 
 @dataclass(frozen=True)
@@ -231,7 +232,7 @@ class Sources:
 
     customers: Place | None = None
     orders: Place | None = None
-    opt_outs: Place | None = None
+    opt_outs: tuple[Place, ...] = ()
     adds: bool = False  # customers whom the source lacks are still contacted
 
 

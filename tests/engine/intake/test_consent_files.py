@@ -130,7 +130,7 @@ def test_sources_are_remembered_and_reading_them_again_changes_nothing(empty, wr
         if step == 1:
             empty.commit()
     sources = empty.status().state.sources
-    assert [one.path for one in (sources.customers, sources.orders, sources.opt_outs)] == [
+    assert [one.path for one in (sources.customers, sources.orders, *sources.opt_outs)] == [
         str(one) for one in (path, orders, leavers)
     ]
     assert str(path.parent).encode() not in (data := empty.export())
