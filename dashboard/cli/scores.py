@@ -15,8 +15,10 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
     from dashboard.cli.lists import write_table
     from engine import Campaign
+    from engine.campaign import sendable
 
     campaign = Campaign.open(args.workspace, args.campaign)
     offers = [offer.name for offer in campaign.status().design.offers]
     table = pd.concat([campaign.scores(offer).assign(offer=offer) for offer in offers], ignore_index=True)
+    table["sendable"] = table.index.isin(sendable(campaign, table).index)  # someone will make a list of this
     return write_table(table if len(offers) > 1 else table.drop(columns="offer"), args.out)

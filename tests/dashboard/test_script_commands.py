@@ -41,8 +41,11 @@ def test_list_scores_ledger_export_and_restore(liftplan, campaign, respond):
     campaign.record(respond(campaign.ledger()))
     assert liftplan("list spring")["rounds"][0]["pending"] == 0
 
+    campaign.exclude(campaign.audience.ids[:3])
     liftplan("scores spring --out scores.csv"), liftplan("ledger spring --out ledger.csv")
-    pd.testing.assert_frame_equal(pd.read_csv("scores.csv"), campaign.scores())
+    pd.testing.assert_frame_equal(
+        pd.read_csv("scores.csv"), campaign.scores().assign(sendable=lambda rows: rows.index >= 3)
+    )
     pd.testing.assert_frame_equal(pd.read_csv("ledger.csv"), campaign.ledger())
 
     liftplan("export spring --out spring.liftplan")
