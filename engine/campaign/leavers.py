@@ -22,6 +22,8 @@ def in_columns(revision: Revision, frame: pd.DataFrame, rows: np.ndarray, answer
     for name, reading in screen(frame, answers, skip=revision.now.columns("features")).columns.items():
         no = ~agreed(frame[name], reading.yes) & frame[name].notna().to_numpy() & (rows >= 0)
         stated, refusal = name in (answers or {}), sense_of(name) == "refusal"
+        if not (stated or refusal) and no.any() and (no == ~revision.now.offered[rows])[rows >= 0].all():
+            continue  # it only says who got the offer, as "Newsletter" does when that is what was sent
         if stated or (reading.sure and (refusal or no.sum() <= OTHER_MATTER * len(no))):
             note(revision, name, rows[no])
         elif not revision.now.opted_out[rows[no]].all() and str(name).casefold() not in rails:

@@ -74,3 +74,10 @@ def test_a_no_by_phone_holds_for_one_who_joins_later_and_then_changes_number(cam
     for ending in ("", "9"):
         intake.load(campaign, write("phones.csv", IDS, phone=[one + ending for one in phones], age=[30, 40] * 100))
         assert barred(campaign) == 3
+
+
+def test_a_column_of_results_that_says_who_got_the_newsletter_bars_nobody(campaign):
+    campaign.commit(batch := campaign.propose())
+    got = batch["treated"].map({True: "yes", False: "no"})
+    intake.record(campaign, write("results.csv", batch["customer_id"], Bought=batch.index % 2, Newsletter=got))
+    assert barred(campaign) == 2
