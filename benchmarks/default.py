@@ -19,7 +19,7 @@ from engine.benchmark.summary import interval
 
 PEERS = {"ridge": "Ridge", "boosting": "Boosting", "forest": "Causal forest", "bcf": "Bayesian causal forest"}
 HARDEST = "rotated-threshold", "rotated-product", "rotated-saturating", "wide-mixed", "revenue"
-SEEDS = {"error": 4, "cover": 8, "labels": 3, "ihdp": 6, "trials": 4}
+SEEDS = {"error": 4, "cover": 8, "labels": 3, "ihdp": 6, "trials": 3}
 TRIAL_LABELS = 2000
 Table = Iterator[list[str]]
 
