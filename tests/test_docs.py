@@ -78,3 +78,15 @@ def test_every_method_and_setting_is_documented():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", PAGES[page].read_text())
     assert not [target for target in targets if not (PAGES[page].parent / target).exists()]
+
+
+def test_orders_can_measure_revenue_after_a_past_campaign_that_measured_buyers(among_the_example_files, capsys):
+    for line in blocks("commands", "sh")[0].splitlines()[:2]:
+        assert main(shlex.split(line)[1:]) == 0, line
+    record = "record spring --orders orders.csv --sent 2025-11-03 --outcome revenue --window 14"
+    assert main(record.split()) == 0
+    assert "set aside" in capsys.readouterr().out
+    campaign = Campaign.open("workspace", "spring")
+    assert campaign.evaluate().revenue and campaign.evaluate().results == len(campaign.ledger(1))
+    campaign.undo()
+    assert campaign.status().results == len(campaign.ledger(0))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import pandas as pd
 import streamlit as st
@@ -15,7 +15,6 @@ from engine.errors import InputError, StorageError
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
-    from streamlit.delta_generator import DeltaGenerator
 
 # Streamlit makes links, icons and arrows of these even when they are escaped; an invisible joiner breaks them up.
 ACTIVE = re.compile(r"(?<=:)(?=[^\s\d])|(?<=@)|(?<=www)(?=\.)|(?<=[-<>~])(?=[->=])", re.IGNORECASE)
@@ -79,7 +78,7 @@ def errors() -> Iterator[None]:
         st.error(text(error))
 
 
-def section(label: str, needed: bool) -> "DeltaGenerator":
+def section(label: str, needed: bool) -> Any:
     """An expander that opens once it is `needed`, and then never folds away while someone is working in it."""
     key = f"{label} {st.session_state.campaign} needed"
     st.session_state[key] = needed or st.session_state.get(key, False)

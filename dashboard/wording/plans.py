@@ -26,6 +26,8 @@ def summary(now: Status, outlook: Outlook) -> str:
     among = f"of {count(outlook.customers, 'eligible customer')}"
     if outlook.budget <= outlook.customers:
         among += f" ({percent(outlook.budget / outlook.customers)})"
+    else:  # some who were tested are no longer eligible
+        among = "customers"
     verb = "Send an offer to" if design.holdout == "everyone" else "Test"
     text = f"{verb} **{count(outlook.budget)}** {among} in **{count(design.settings.rounds, 'round')}**."
     if not now.next_size:

@@ -21,6 +21,8 @@ def next_step(standing: Standing) -> str:
         return f"Send round {len(now.tests) + 1} of {len(now.tests) + now.rounds_left}"
     if due.step == "batch":
         return "See its list, or test more" if now.results else "Plan and send the first batch"
+    if due.step == "nothing" and not now.results:
+        return "Nobody can be tested: widen the conditions, or add customers"
     return {"customers": "Load its customers", "roll-out": "Send to the recommended list"}.get(due.step, "Finished")
 
 

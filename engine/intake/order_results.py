@@ -195,10 +195,13 @@ def _refuse_if_lost(revision: Revision) -> None:
     now = revision.now
     if now.design.outcome and now.design.outcome.name != revision.main:
         for round in (r for r in now.rounds if r.recorded and not revision.has(r, revision.main)):
-            raise InputError(
-                f"{'The past campaign' if round.kind == 'past' else f'Round {round.number}'} was measured as "
-                f"'{round.main}', and these orders cannot measure it as '{revision.main}'. Keep to '{round.main}', or "
-                "correct the campaign's outcome first."
+            if round.kind != "past":
+                raise InputError(
+                    f"Round {round.number} was measured as '{round.main}', and these orders cannot measure it as "
+                    f"'{revision.main}'. Keep to '{round.main}', or correct the campaign's outcome first."
+                )
+            revision.notes.append(
+                f"The past campaign measured '{round.main}', so it is set aside while the outcome is '{revision.main}'."
             )
 
 
