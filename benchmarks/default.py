@@ -68,10 +68,7 @@ def cover() -> Table:
 
 
 def labels() -> Table:
-    """Labels that the default needs for the best peer's PEHE at the full budget. Also draws the learning curves.
-
-    A share below the smallest budget measured counts as that budget, for the curve is not known further down.
-    """
+    """Labels that the default needs for the best peer's PEHE at the full budget. Also draws the learning curves."""
     yield ["World", "Best peer", "Its PEHE", "The default's", "Labels for equal error"]
     curves, shares = {}, {}
     for name in [*SIMULATIONS, "ihdp"]:
@@ -80,7 +77,7 @@ def labels() -> Table:
         peer, theirs = best_peer(name, top, seeds)
         curves[name] = ours.assign(relative=ours["pehe"] / np.repeat(theirs, ours.index.nunique()))
         slope, level = np.polyfit(np.log(ours.index / top), np.log(curves[name]["relative"]), 1)
-        shares[name] = max(1 / 8, np.exp(-level / slope))
+        shares[name] = max(1 / 8, np.exp(-level / slope))  # the curve is not known below the smallest budget
         yield [
             name,
             peer,

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from joblib import Memory
 
-from benchmarks.worlds import WORLDS, complete_journey, hard_case
+from benchmarks.worlds import WORLDS, hard_case
 from benchmarks.worlds_apart import APART, apart
 from engine.acquisition import STRATEGIES
 from engine.benchmark.catalogue import load
@@ -43,8 +43,6 @@ def dataset(name: str, seed: int) -> Dataset:
         return hard_case(name, seed)
     if name in APART:
         return apart(name, seed)
-    if name == "journey":
-        return complete_journey()
     return load(f"ihdp-{seed % 10 + 1}" if name == "ihdp" else name, seed)
 
 
@@ -54,15 +52,12 @@ def _run(name: str, model: str, design: str, budget: int, seed: int, versions: t
     experiment = Experiment(data, PEERS.get(model) or partial(fit_model, model), seed)
     if design == "random":
         run = experiment.rounds("random", budget, 1)
-    elif design == "emcm":
-        run = experiment.one_shot("emcm", budget // 2, budget // 2)
     else:
         run = experiment.rounds("optimal", budget, 4, audit_share=None)
     found: dict[str, Any] = measure(data, run.test, run.uplift)
     if data.effect is None:
         return found | {"parts": measure_parts(data, run.test, run.uplift)["qini"].to_numpy()}
     truth = data.effect[run.test]
-    found["gain"] = (found["up20"] - truth.mean()) / (measure(data, run.test, truth)["up20"] - truth.mean() + 1e-12)
     if run.fit.calibrated:
         scores = score(run.fit, len(data), seed)
         found["cover"] = np.mean((scores.low[run.test] <= truth) & (truth <= scores.high[run.test]))

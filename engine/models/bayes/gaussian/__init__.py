@@ -38,6 +38,7 @@ from engine.models.bayes.terms import NO_TERMS, SHARED
 
 DRAWS = 99
 BURN_IN, SAMPLING = 5, 6  # sweeps for each chain, and then among them all
+SHORT_BURN_IN = 3  # where labels are scarce for the columns
 BROAD_SAMPLING = 14  # a wide table has more models to average over
 TEMPERATURE = 8  # a short chain's evidence is rough, so it is not taken at face value
 LEAST_ODDS = 0.2  # against the best chain, below which one is not worth running on
@@ -69,7 +70,7 @@ def _burn_in(inputs: Inputs, batch: Batch, floor: float, rng: np.random.Generato
 
     def start(basis: Basis, weight: np.ndarray, dense: bool) -> None:
         chain = Chain(basis, even_noise(inputs.audience.x.shape[1]), weight, dense, rng)
-        for _ in range(BURN_IN - 1):
+        for _ in range((SHORT_BURN_IN if chain.scarce else BURN_IN) - 1):
             chain.update_noise()
             chain.sweep(_terms_in_use(chains))
         chains.append(chain)

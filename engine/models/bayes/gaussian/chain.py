@@ -16,6 +16,7 @@ MOVES, MOVES_A_TERM = 20, 3  # of the sampler between two updates of the varianc
 UPDATES = 2  # of the variances in a sweep
 DENSE_START = 3  # updates of the variances before a dense chain's first sweep
 WIDE, FEW_LABELS = 24, 4000  # a search among more columns must be broad, and with so few labels it can afford to be
+LABELS_A_COLUMN = 8  # with fewer, a broad or long search fits more noise than signal
 
 
 class Sweep(NamedTuple):
@@ -34,7 +35,9 @@ class Chain:
     def __init__(self, basis: Basis, noise: Noise, weight: np.ndarray, dense: bool, rng: np.random.Generator) -> None:
         self.basis, self.batch, self.noise, self.weight, self.rng = basis, basis.batch, noise, weight, rng
         self.shrinkage, self.terms, self.sizes = Shrinkage(basis.group, dense), NO_TERMS, list[int]()
-        self.breadth = BROAD if len(basis.values) > WIDE and len(weight) <= FEW_LABELS else NARROW
+        self.scarce = len(weight) < LABELS_A_COLUMN * len(basis.values)
+        broad = len(basis.values) > WIDE and len(weight) <= FEW_LABELS and not self.scarce
+        self.breadth = BROAD if broad else NARROW
         self.random = basis.random_features(NO_TERMS, rng)
         design, self.slope = basis.design(self.batch, self.random)
         gram = (design * weight) @ design.T
