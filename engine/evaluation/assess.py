@@ -24,7 +24,7 @@ from engine.evaluation.trial import Trial
 from engine.models.base import Labels
 from engine.models.scores import Scores
 
-VERSION = 9  # raise it when results change, so that cached ones are not served
+VERSION = 10  # raise it when results change, so that cached ones are not served
 PANEL = 10_000  # customers enough to place the cuts of a ranking
 DISCOVERY = 0.45  # about the share of the labels from which segments are found
 TOP = 0.2  # the share whose membership shows whether a ranking has settled
@@ -81,7 +81,7 @@ def assess(
         "offers": offers,
         "arms": arm_counts(labels.arm[tested], trial.labels.outcome[tested], labels.offers),
         "limited": {name: _limited(trial, own) for name, own in outcomes.items() if name == MAIN or len(own.huge)},
-        "checks": design_checks(trial.audience, labels[tested]),
+        "checks": design_checks(trial.audience, labels[tested], design.kind),
     }
 
 
@@ -100,7 +100,7 @@ def _in_time(labels: Labels, rng: np.random.Generator) -> np.ndarray:
 
 def _measurable(trial: Trial, tested: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The labels to measure on, and their weights. A round with results from one arm alone is set aside."""
-    drawn = tested[trial.weight[tested] > 0]
+    drawn = tested[(trial.weight[tested] > 0) & (not trial.provisional)]  # the first results in are seldom typical
     usable = drawn[comparable(trial.labels.round[drawn], trial.labels.treated[drawn])]
     return usable, trial.weight[usable].astype(float)
 

@@ -17,6 +17,7 @@ WARNING = 1e-3
 KINDS_OF_TEST = 3  # single columns, a line and trees share the risk of a false refusal
 SUSPECT, NAMED = 0.05, 3  # the p-value below which a column is named, and how many are
 LEAST_VARIANCE = 5  # in a level, for the chi-squared approximation to hold
+LEAST_YES = 2  # amounts of exactly 1, and no other, before they are taken for yes
 ROWS = 60_000  # enough to see a material amount
 PURCHASES = "what they bought"
 
@@ -65,9 +66,22 @@ def _given_outcome(columns: pd.DataFrame, labels: Labels) -> list[str]:
     return [str(name) for name in columns.columns.difference(found.index[found["p"] < WARNING])]
 
 
-def design_checks(audience: Audience, labels: Labels) -> pd.DataFrame:
+def design_checks(audience: Audience, labels: Labels, kind: str | None = None) -> pd.DataFrame:
     """Arm sizes and feature balance: `check`, `status` (ok, warning, or failed, which withholds a verdict), `text`."""
-    return pd.DataFrame([_arm_sizes(labels), _balance(audience, labels)], columns=["check", "status", "text"])
+    lines = [_arm_sizes(labels), _balance(audience, labels), *(_mixed_units(labels) if kind == "money" else [])]
+    return pd.DataFrame(lines, columns=["check", "status", "text"])
+
+
+def _mixed_units(labels: Labels) -> list[tuple[str, str, str]]:
+    """Results recorded before outcomes had a declared kind may be yes/no in one round and amounts in another."""
+    rounds = {number: labels[labels.round == number] for number in np.unique(labels.round)}
+    odd = [number for number, own in rounds.items() if own.binary and own.outcome.sum() >= LEAST_YES]
+    if labels.binary or not odd:
+        return []
+    name = f"Round {odd[0]}" if odd[0] > 0 else "A past campaign"
+    return [
+        ("Same unit", "failed", f"{name} holds yes and no, but other results are amounts. Record them in one unit.")
+    ]
 
 
 def _arm_sizes(labels: Labels) -> tuple[str, str, str]:

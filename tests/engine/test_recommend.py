@@ -154,4 +154,5 @@ def test_early_results_give_no_list(tmp_path):
     campaign.commit(batch)
     campaign.record(batch[["customer_id"]].assign(outcome=1 * batch["treated"])[::3])
     best = campaign.recommend()
+    assert not campaign.evaluate().effect.known
     assert best.sends.empty and "90%" in best.reason and campaign.evaluate().verdict == "not enough evidence yet"

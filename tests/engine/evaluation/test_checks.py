@@ -150,3 +150,10 @@ def test_results_missing_for_one_of_several_offers_fail_the_check():
     labels = Labels(rows, arm > 0, np.full(3400, 2 / 3), rows % 7, rows * 0 + 1, arm, np.full((3400, 2), 1 / 3))
     check = design_checks(Audience.from_arrays(np.zeros((3400, 1))), labels).iloc[0]
     assert check["status"] == "failed" and "1,000 of 3,400 customers with a result got offer 1" in check["text"]
+
+
+def test_yes_and_no_in_one_round_and_amounts_in_another_withhold_the_verdict(trial, evaluated):
+    audience, labels = trial(lambda x: 1, size=400)
+    number = 1 + labels.rows % 2
+    mixed = replace(labels, round=number, outcome=np.where(number == 1, labels.outcome > 5, labels.outcome))
+    assert "Round 1 holds yes and no" in evaluated(audience, mixed).decision.reason
