@@ -36,7 +36,7 @@ STOPWATCH = """() => { window.taken = new Promise(done => {
 
 def measure(browser, workspace: Path) -> dict[str, str]:
     campaign, page, received, rows = Campaign.open(workspace, "shop"), new_page(browser), [0], {}
-    campaign.configure(strategy="umgnet")
+    campaign.configure(strategy="umgnet", margin=20)
     page.set_default_timeout(45_000)
     page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: received.append(len(frame))))
 

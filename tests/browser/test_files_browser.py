@@ -73,7 +73,7 @@ def test_hillstrom_from_upload_to_target_list(page, server, public_data, tmp_pat
         set(batch.customer_id[batch.treated == arm]) for arm in (True, False)
     )
     visit(page, "Target")
-    target = download(page, "Target list")
+    target = download(page, "Download the list")
     assert list(target) == ["customer_id"] and len(target) > 100
     assert not set(target.customer_id) & set(campaign.ledger().customer_id)
 
