@@ -15,7 +15,7 @@ def cluster_coverage(clusters: Clusters, batch: pd.DataFrame, tested: np.ndarray
     """
     rows = batch["row"].to_numpy()
     groups = {"audience": slice(None), "batch": rows, "treated": rows[batch["treated"]], "so_far": tested}
-    groups["eligible"] = np.union1d(eligible, tested)
+    groups["eligible"] = np.r_[eligible, tested[~np.isin(tested, eligible)]]  # a union of millions would be slow
     count = int(clusters.label.max()) + 1
     frame = pd.DataFrame({name: np.bincount(clusters.label[group], minlength=count) for name, group in groups.items()})
     frame["covered"] = frame["so_far"] / frame["eligible"].clip(lower=1)
