@@ -6,6 +6,7 @@ import re
 import tempfile
 import time
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -78,4 +79,9 @@ def column_names(folder: Path, name: str) -> list[str]:
 
 def leftovers(folder: Path, keep: Collection[str]) -> list[Path]:
     """What a replaced table, an old upload or an interrupted write left behind."""
-    return [path for path in folder.glob("*") if path.name not in keep and time.time() - path.stat().st_mtime > GRACE]
+    old = []
+    for path in folder.glob("*"):
+        with suppress(FileNotFoundError):  # another writer's temporary file, renamed since it was listed
+            if path.name not in keep and time.time() - path.stat().st_mtime > GRACE:
+                old.append(path)
+    return old

@@ -90,6 +90,12 @@ def test_twenty_users_commit_one_batch_once_and_all_record(campaign, respond):
     assert set(campaign.ledger().dropna()["customer_id"]) == set(batch["customer_id"])
 
 
+def test_a_file_that_goes_while_the_folder_is_tidied_fails_no_write(campaign):
+    (snapshot_of(campaign).folder / "listed").symlink_to("gone")
+    campaign.set_money(margin=3)
+    assert campaign.status().design.margin == 3
+
+
 def test_a_damaged_cache_entry_is_recomputed(played):
     scores = played.scores()
     with played.workspace.write() as db:
