@@ -1,7 +1,7 @@
 """A ranking in words: a few readable segments, and the features and products that go with a high place in it."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,22 +10,49 @@ from engine.data.audience import Audience
 from engine.data.encoding import as_numbers
 from engine.evaluation.features import is_category, level_means, levels
 
-SEGMENTS = 5
+SEGMENTS, DEPTH = 5, 3  # at most so many segments, each described by at most so many answers
 SMALLEST = 0.07  # share of the audience in a segment
 SHOWN = 8  # features, and products, named as drivers
-BASKET = 12  # products that together stand for a taste
+BASKET, NAMED = 12, 3  # products that together stand for a taste, and those of them that are named
+LEVELS = 10  # the commonest of a category that a split may ask about
+CUTS = np.arange(1, 14) / 14  # the quantiles at which a number may be split
 LEAST_SPLIT = 0.02  # of the uplift's variance that a split must explain
-PRODUCT_Z = 2.0  # standard errors by which results must bear out a split by products, for there are thousands to try
+SPLIT_Z = 2.0  # standard errors by which later results must bear out a split
+TRIES = 2  # subjects tried for one split; each is a further 2% risk of a false one
 LEAST_EXPLAINED = 0.005  # of the uplift's variance, for a driver to be named
+LEAST_ALONE = 0.01  # the same for a feature on its own, to be considered at all
+FEWEST_BUYERS, PRODUCT_Z = 10, 4  # for a product's correlation to count; strict, as there are thousands to try
+STEADY = 0.5  # the correlation beyond which the uplift is said to rise or fall with a feature
 BLANK_TOO = " (or blank)"
+PRODUCTS = object()  # the subject of every question about products
+
+# Takes two masks over the results, and says by how many standard errors the first's effect is the higher.
+Excess = Callable[[np.ndarray, np.ndarray], float]
 
 
 class Question(NamedTuple):
-    subject: str
+    subject: object  # a feature's name, or `PRODUCTS`
     yes: str
     no: str
-    answers: np.ndarray
-    pull: int = 0  # for a question about products: 1 if their buyers have the higher uplift, -1 if the lower
+    answers: np.ndarray  # of the panel, and then of the customers with a result
+    is_bound: bool = False  # whether it asks if a number or date is above a cut
+
+
+class Segment(NamedTuple):
+    members: np.ndarray  # a mask, laid out as a question's answers are
+    path: tuple[tuple[Question, bool], ...] = ()
+
+    def part(self, question: Question, answer: bool) -> "Segment":
+        return Segment(self.members & (question.answers == answer), (*self.path, (question, answer)))
+
+    @property
+    def name(self) -> str:
+        """A tighter bound replaces a looser one, and the two bounds of a range share a phrase."""
+        phrases: dict[object, dict[bool, str]] = {}
+        for question, answer in self.path:
+            about = question.subject if question.is_bound else question.yes
+            phrases.setdefault(about, {})[answer] = question.yes if answer else question.no
+        return "; ".join(_phrase(about, said) for about, said in phrases.items()) or "Everyone"
 
 
 def drivers(audience: Audience, panel: np.ndarray, uplift: np.ndarray) -> pd.DataFrame:
@@ -55,78 +82,62 @@ def _candidates(
     for name in _strengths(audience.features.iloc[panel], uplift).index:
         column = audience.features[name].iloc[panel]
         yield ("feature", str(name), _direction(column, uplift)), levels(column)
-    pull = _product_pull(audience, panel, uplift)
-    for product in np.argsort(-abs(pull), kind="stable")[: min(SHOWN, np.count_nonzero(pull))]:
-        detail = f"Its buyers rank {'higher' if pull[product] > 0 else 'lower'}"
+    correlation = _product_correlations(audience, panel, uplift)
+    for product in np.argsort(-abs(correlation), kind="stable")[: min(SHOWN, np.count_nonzero(correlation))]:
+        detail = f"Its buyers rank {'higher' if correlation[product] > 0 else 'lower'}"
         bought = audience.graph[panel][:, [product]].sum(1) > 0
         yield ("product", audience.product_labels(np.array([product]))[0], detail), bought.astype(int)
 
 
 def find_segments(
-    audience: Audience,
-    panel: np.ndarray,
-    uplift: np.ndarray,
-    rows: np.ndarray,
-    excess: Callable[[np.ndarray, np.ndarray], float],
+    audience: Audience, panel: np.ndarray, uplift: np.ndarray, rows: np.ndarray, excess: Excess
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """Split the panel by a small tree on `uplift`. Gives each `segment` and its `share`, and those of `rows`.
+    """Gives each `segment` and its `share` of the panel, and the segment of each of `rows`.
 
-    `excess` takes two masks over `rows`, and says by how many standard errors the first's effect is the higher.
+    This grows a small regression tree on the panel's forecast `uplift`. A model's noise would split customers who
+    respond alike, so a split is made only if the results of `rows`, which the model has not seen, bear it out.
     """
-    varied = len(uplift) and np.ptp(uplift) > 0
-    questions = list(_questions(audience, panel, uplift, np.r_[panel, rows])) if varied else []
-    while questions:
-        answers = np.column_stack([question.answers for question in questions]).astype(np.float32)
-        model = _tree(answers[: len(panel)], uplift)
-        if (doubtful := _unsupported(model, questions, answers[len(panel) :], excess)) is None:
-            leaves, segment = np.unique(model.apply(answers), return_inverse=True)
-            paths, shares = _paths(model.tree_, questions), np.bincount(segment[: len(panel)]) / len(panel)
-            names = [_name(paths[leaf]) for leaf in leaves]
-            return pd.DataFrame({"segment": names, "share": shares}), segment[len(panel) :]
-        del questions[doubtful]
-    return pd.DataFrame({"segment": ["Everyone"], "share": [1.0]}), np.zeros(len(rows), int)
+    everyone = np.r_[panel, rows]
+    varied = len(rows) and len(uplift) and np.ptp(uplift) > 0
+    questions = list(_questions(audience, panel, uplift, everyone)) if varied else []
+    leaves, waiting = [], [Segment(np.ones(len(everyone), bool))]
+    while waiting:
+        segment = waiting.pop(0)
+        has_room = len(leaves) + len(waiting) + 2 <= SEGMENTS and len(segment.path) < DEPTH
+        if has_room and (halves := _split(segment, questions, uplift, excess)):
+            waiting += halves
+        else:
+            leaves.append(segment)
+    members = np.array([leaf.members for leaf in leaves])
+    table = {"segment": [leaf.name for leaf in leaves], "share": members[:, : len(panel)].mean(1)}
+    return pd.DataFrame(table), members[:, len(panel) :].argmax(0)
 
 
-def _tree(answers: np.ndarray, uplift: np.ndarray) -> Any:
-    from sklearn.tree import DecisionTreeRegressor
-
-    model = DecisionTreeRegressor(max_depth=3, max_leaf_nodes=SEGMENTS, min_samples_leaf=SMALLEST, random_state=0)
-    return model.set_params(min_impurity_decrease=LEAST_SPLIT).fit(answers, (uplift - uplift.mean()) / uplift.std())
-
-
-def _unsupported(
-    model: Any, questions: list[Question], answers: np.ndarray, excess: Callable[[np.ndarray, np.ndarray], float]
-) -> int | None:
-    """The first question about products on which the tree splits although the results do not bear it out."""
-    tree = model.tree_
-    for node in np.flatnonzero(tree.children_left >= 0):
-        if pull := questions[asked := tree.feature[node]].pull:
-            if not len(answers):
-                return int(asked)
-            inside, yes = model.decision_path(answers)[:, node].toarray()[:, 0] > 0, answers[:, asked] > 0
-            if not pull * excess(inside & yes, inside & ~yes) > PRODUCT_Z:
-                return int(asked)
-    return None
-
-
-def _paths(tree: Any, questions: list[Question]) -> dict[int, dict[tuple[object, bool], str]]:
-    """The answers on the way to each node. A tighter bound on the same subject replaces the looser one."""
-    paths: dict[int, dict[tuple[object, bool], str]] = {0: {}}
-    for node in np.flatnonzero(tree.children_left >= 0).tolist():
-        subject, yes, no, *_ = questions[tree.feature[node]]
-        paths[tree.children_left[node]] = paths[node] | {(subject or node, False): no}
-        paths[tree.children_right[node]] = paths[node] | {(subject or node, True): yes}
-    return paths
+def _split(segment: Segment, questions: list[Question], uplift: np.ndarray, excess: Excess) -> list[Segment]:
+    """The two halves, by the question that best explains the forecast and that the results bear out, if any does."""
+    panel, candidates = len(uplift), []
+    inside = segment.members[:panel]
+    for question in questions:
+        yes, no = (uplift[inside & (question.answers[:panel] == answer)] for answer in (True, False))
+        if min(len(yes), len(no)) >= SMALLEST * panel:
+            gap = yes.mean() - no.mean()
+            explained = gap**2 * len(yes) * len(no) / (len(yes) + len(no)) / (panel * uplift.var())
+            if explained >= LEAST_SPLIT:
+                candidates.append((explained, question, bool(gap > 0)))
+    best: dict[object, tuple[Question, bool]] = {}
+    for _, question, higher in sorted(candidates, key=lambda candidate: -candidate[0]):
+        best.setdefault(question.subject, (question, higher))
+    for question, higher in list(best.values())[:TRIES]:
+        halves = [segment.part(question, higher), segment.part(question, not higher)]
+        if excess(*(half.members[panel:] for half in halves)) > SPLIT_Z:
+            return halves
+    return []
 
 
-def _name(path: dict[tuple[object, bool], str]) -> str:
-    """The answers on the way to a segment, with two bounds on one subject in one phrase."""
-    phrases: dict[object, str] = {}
-    for (subject, _), text in path.items():
-        if subject in phrases:
-            text = f"{phrases[subject]} and {text.removeprefix(f'{subject} is ')}".replace(BLANK_TOO, "")
-        phrases[subject] = text
-    return "; ".join(phrases.values()) or "Everyone"
+def _phrase(subject: object, said: dict[bool, str]) -> str:
+    if len(said) == 1:
+        return next(iter(said.values()))
+    return f"{said[True]} and {said[False].removeprefix(f'{subject} is ').removesuffix(BLANK_TOO)}"
 
 
 def _questions(audience: Audience, panel: np.ndarray, uplift: np.ndarray, rows: np.ndarray) -> Iterator[Question]:
@@ -134,26 +145,27 @@ def _questions(audience: Audience, panel: np.ndarray, uplift: np.ndarray, rows: 
         column = _in_words(audience.features[name].iloc[rows])
         blank = column.isna().to_numpy()
         if blank.any():
-            yield Question("", f"{name} is blank", f"{name} is filled in", blank)
+            yield Question(name, f"{name} is blank", f"{name} is filled in", blank)
         if is_category(column) or column.nunique() <= 2:
-            common = column.value_counts().loc[lambda counts: counts > 0].index[:10]
+            common = column.value_counts().loc[lambda counts: counts > 0].index[:LEVELS]
             for level in common:
                 other = _text(common.drop(level)[0]) if len(common) == 2 and not blank.any() else f"not {_text(level)}"
-                yield Question("", f"{name} is {_text(level)}", f"{name} is {other}", np.asarray(column == level))
+                yield Question(name, f"{name} is {_text(level)}", f"{name} is {other}", np.asarray(column == level))
             continue
-        for cut in dict.fromkeys(map(_rounded, column.quantile(np.arange(1, 14) / 14, interpolation="lower"))):
+        for cut in dict.fromkeys(map(_rounded, column.quantile(CUTS, interpolation="lower"))):
             above, below = ("after", "on or before") if isinstance(cut, pd.Timestamp) else ("over", "at most")
             no = f"{name} is {below} {_text(cut)}{BLANK_TOO if blank.any() else ''}"
-            yield Question(str(name), f"{name} is {above} {_text(cut)}", no, np.asarray(column > cut))
-    pull = _product_pull(audience, panel, uplift)
-    for sign in (1, -1):
-        best = np.argsort(-sign * pull, kind="stable")[: min(BASKET, np.count_nonzero(sign * pull > 0))]
-        for basket in (best[:1], best[:3], best) if len(best) else ():
-            named = audience.product_labels(basket[:3])
-            named += [f"{len(basket) - 3} related products"] * (len(basket) > 3)
+            yield Question(name, f"{name} is {above} {_text(cut)}", no, np.asarray(column > cut), is_bound=True)
+    correlation = _product_correlations(audience, panel, uplift)
+    for signed in (correlation, -correlation):
+        best = np.argsort(-signed, kind="stable")[: min(BASKET, np.count_nonzero(signed > 0))]
+        for basket in (best[:1], best[:NAMED], best) if len(best) else ():
+            named = audience.product_labels(basket[:NAMED])
+            if len(basket) > NAMED:
+                named.append(f"{len(basket) - NAMED} related products")
             listed = " or ".join(filter(None, (", ".join(named[:-1]), named[-1])))
             bought = audience.graph[:, basket][rows].sum(1) > 0
-            yield Question("", f"bought {listed}", f"did not buy {listed}", bought, sign)
+            yield Question(PRODUCTS, f"bought {listed}", f"did not buy {listed}", bought)
 
 
 def _in_words(column: pd.Series) -> pd.Series:
@@ -182,7 +194,7 @@ def _strengths(features: pd.DataFrame, uplift: np.ndarray) -> pd.Series:
     least = _least(uplift)
     found = {name: level_means(levels(column), uplift, least).var() / uplift.var() for name, column in features.items()}
     strongest = pd.Series(found, dtype=float).nlargest(SHOWN)
-    return strongest[strongest >= 0.01]
+    return strongest[strongest >= LEAST_ALONE]
 
 
 def _direction(column: pd.Series, uplift: np.ndarray) -> str:
@@ -193,15 +205,15 @@ def _direction(column: pd.Series, uplift: np.ndarray) -> str:
     if is_category(column) or column.nunique() <= 2:
         return f"Highest where it is {_text(_in_words(column)[best.index[0]]) if best.nunique() == 1 else 'rare'}"
     trend = pd.Series(as_numbers(column)).rank().corr(pd.Series(typical))
-    if abs(trend) > 0.5:
+    if abs(trend) > STEADY:
         words = ("Earlier", "Later") if pd.api.types.is_datetime64_any_dtype(column) else ("Lower", "Higher")
         return f"{words[int(trend > 0)]} values rank higher"
     return f"Highest around {_text(_rounded(best.quantile(0.5, interpolation='lower')))}"
 
 
-def _product_pull(audience: Audience, panel: np.ndarray, uplift: np.ndarray) -> np.ndarray:
+def _product_correlations(audience: Audience, panel: np.ndarray, uplift: np.ndarray) -> np.ndarray:
     """Each product's correlation with the uplift, or zero where it is too weak or too rarely bought to tell."""
     graph, count = audience.graph[panel], len(panel)
     buyers = graph.sum(0).astype(float)
-    pull = graph.T @ (uplift - uplift.mean()) / (uplift.std() * np.sqrt((buyers * (count - buyers)).clip(1)))
-    return np.where((buyers >= 10) & (abs(pull) > 4 / np.sqrt(count)), pull, 0)
+    found = graph.T @ (uplift - uplift.mean()) / (uplift.std() * np.sqrt((buyers * (count - buyers)).clip(1)))
+    return np.where((buyers >= FEWEST_BUYERS) & (abs(found) > PRODUCT_Z / np.sqrt(count)), found, 0)

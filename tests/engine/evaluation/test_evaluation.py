@@ -157,12 +157,31 @@ def test_segments_read_as_a_manager_would_say_them():
     audience = Audience.from_arrays(pd.DataFrame({"age": 21.0 + rows % 70, "member": 1.0 * (rows // 70 % 2)}))
     age, member = audience.features.to_numpy().T
     middle = 1.0 * ((age > 40) & (age <= 60))
-    assert "age is at most 60 and over 40" in set(find_segments(audience, rows, middle, rows, None)[0]["segment"])
-    assert set(find_segments(audience, rows, member, rows, None)[0]["segment"]) == {"member is yes", "member is no"}
+
+    def names(uplift):
+        return set(find_segments(audience, rows, uplift, rows, lambda *_: np.inf)[0]["segment"])
+
+    assert "age is over 40 and at most 60" in names(middle) and names(member) == {"member is yes", "member is no"}
     assert drivers(audience, rows, member)["detail"][0] == "Highest where it is yes"
 
 
-def test_the_best_segment_is_not_flattered_by_having_been_found(trial, evaluated):
+@pytest.mark.parametrize("noise", [0.7, 1.3])
+def test_customers_who_respond_alike_are_not_split_by_a_models_noise(noise):
+    rows = np.arange(1400)
+    features = pd.DataFrame(
+        {"member": 1.0 * (rows % 2), "zip": pd.Categorical(np.array(["Urban", "Rural"])[rows // 700])}
+    )
+    truth = features["member"].to_numpy()
+    forecast = truth + noise * (rows // 700)  # at 1.3, the false difference is the one that the model is surest of
+
+    def excess(first, second):
+        return (truth[first].mean() - truth[second].mean()) / 0.1
+
+    table, found = find_segments(Audience.from_arrays(features), rows, forecast, rows, excess)
+    assert list(table["segment"]) == ["member is yes", "member is no"] and list(found) == list(1 - truth)
+
+
+def test_a_model_that_learnt_only_noise_seldom_yields_a_segment(trial, evaluated):
     def deep_tree(audience, labels):
         from sklearn.tree import DecisionTreeRegressor
 
@@ -170,9 +189,8 @@ def test_the_best_segment_is_not_flattered_by_having_been_found(trial, evaluated
         tree = DecisionTreeRegressor(min_samples_leaf=30, random_state=0).fit(audience.x[labels.rows], signal)
         return [Fit(lambda rows: (np.zeros(len(rows)), tree.predict(audience.x[rows])))]
 
-    runs = (evaluated(*trial(lambda x: 0, size=400, seed=seed), fitter=deep_tree) for seed in range(12))
-    found = pd.concat([run.segments for run in runs])
-    assert len(found) > 40 and ((found["low"] > 0) | (found["high"] < 0)).mean() < 0.12
+    runs = [evaluated(*trial(lambda x: 0, size=400, seed=seed), fitter=deep_tree).segments for seed in range(24)]
+    assert sum(len(found) > 1 for found in runs) <= 3 and sum(found["reading"].any() for found in runs) <= 3
 
 
 def test_reading_an_evaluation_loads_no_heavy_library():
