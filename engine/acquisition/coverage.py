@@ -30,7 +30,8 @@ def cluster_samples(clusters: Clusters, rows: np.ndarray, most: int) -> pd.DataF
 
 def audience_map(clusters: Clusters, batch: pd.DataFrame) -> pd.DataFrame:
     """A sample of the audience and of the batch: x, y, cluster and group ("audience", "offer" or "hold-out")."""
-    others = np.random.default_rng(0).permutation(len(clusters.label))[:MAP_POINTS]
+    customers = len(clusters.label)
+    others = np.random.default_rng(0).choice(customers, min(customers, MAP_POINTS), replace=False)
     shown = batch.sample(min(len(batch), MAP_POINTS), random_state=0)
     rows = np.r_[others, shown["row"]]
     group = np.r_[np.full(len(others), "audience"), np.where(shown["treated"], "offer", "hold-out")]

@@ -6,9 +6,11 @@ from engine.acquisition import random
 from engine.acquisition.base import Choice, Pool
 
 
-def best_first(score: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Positions from the highest score down. Ties fall at random, never by place in the file."""
+def best_first(score: np.ndarray, rng: np.random.Generator, among: np.ndarray | None = None) -> np.ndarray:
+    """Positions from the highest score down, of all or `among` a mask. Ties fall at random, never by file order."""
     shuffled = rng.permutation(len(score))
+    if among is not None:
+        shuffled = shuffled[among[shuffled]]
     return shuffled[np.argsort(-score[shuffled], kind="stable")]
 
 

@@ -1,13 +1,12 @@
 """What a batch leans toward and why, for a manager."""
 
 from engine.acquisition import STRATEGIES
-from engine.acquisition.lean import FLOOR
 from engine.acquisition.rounds import audit_share_of
 from engine.design.declared import Design
 
-COUNTS = f"Nobody's chance is below {FLOOR:.0%} of an even draw's, and everyone tested counts toward the figures."
+COUNTS = "Everyone still has a chance, and the results allow for that lean."
 WHY = {
-    "even": "It is an even draw: everyone had the same chance, and everyone tested counts toward the figures.",
+    "even": "It is an even draw: everyone had the same chance.",
     "doubt": "It leans toward customers for whom it is still in doubt whether an offer pays, because their results are "
     f"the likeliest to change the list. An offer that is clearly losing gets fewer of them. {COUNTS}",
     "information": f"It leans a little toward the customers whose results teach the most about the others. {COUNTS}",

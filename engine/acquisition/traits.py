@@ -6,11 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from engine.data import history
 from engine.data.audience import Audience
 from engine.data.encoding import as_numbers
 
 LEVELS, PRODUCTS = 12, 100  # the commonest of a category, and of the products, that can be named
 ALIKE = 0.7  # traits more correlated than this say the same thing
+# These help a model, but the plainer columns that they are made from say more to a manager.
+TECHNICAL = [history.RECENT, history.LONG_RUN, history.RECENT_SPEND, history.OVERDUE]
 
 
 class Trait(NamedTuple):
@@ -77,7 +80,7 @@ class Traits:
 
 
 def _traits(audience: Audience, rows: np.ndarray, usual: np.ndarray) -> Iterator[Trait]:
-    for name, column in audience.features.iloc[rows].items():
+    for name, column in audience.features.iloc[rows].drop(columns=TECHNICAL, errors="ignore").items():
         blank, about = column.isna().to_numpy(), ("feature", name)
         yield Trait(about, blank * 1.0, f"{name} is blank", f"{name} is filled in")
         if isinstance(column.dtype, pd.CategoricalDtype):

@@ -28,12 +28,23 @@ def choose(pool: Pool, size: int, rng: np.random.Generator, epsilon: float = 0.0
     uncertainty = np.zeros(len(rows)) if pool.scores is None else pool.scores.spread[rows] ** (2 if paper else 1)
     criteria = uncertainty, pool.audience.degree[rows], pool.clusters.distance[rows]
     parts = np.array([w * _scaled(c) for w, c in zip(pool.weights or WEIGHTS, criteria, strict=True)])
-    chosen = _under_caps(pool, best_first(parts.sum(0), rng), size)
+    score = parts.sum(0)
+    chosen = _under_caps(pool, best_first(score, rng, _within_reach(pool, score, size)), size)
     return Choice(rows[chosen], parts[:, chosen].T)
 
 
 def _scaled(values: np.ndarray) -> np.ndarray:
     return (values - values.min()) / (np.ptp(values) or 1)
+
+
+def _within_reach(pool: Pool, score: np.ndarray, size: int) -> np.ndarray:
+    """Marks the best `size` of each cluster and logged arm. No other can be chosen, so millions need no sorting."""
+    group = pool.clusters.label[pool.candidates].astype(np.int16)  # small integers sort in linear time
+    if pool.arms is not None:
+        group = 2 * group + (pool.arms[pool.candidates] > 0)
+    groups = np.split(score[np.argsort(group, kind="stable")], np.bincount(group).cumsum()[:-1])
+    lowest = [np.partition(own, -size)[-size] if len(own) > size else -np.inf for own in groups]
+    return score >= np.array(lowest)[group]
 
 
 def _under_caps(pool: Pool, order: np.ndarray, size: int) -> np.ndarray:

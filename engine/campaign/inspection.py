@@ -29,7 +29,7 @@ def overview(proposals: Proposals, number: int | None) -> dict[str, Any]:
         now.round(number, "test")
     names = [offer.name for offer in now.design.offers]
     inputs = proposals.ledger_inputs if number else proposals.inputs, number, names
-    return now.cached("overview", 2, inputs, lambda: _overview(proposals, number))
+    return now.cached("overview", 3, inputs, lambda: _overview(proposals, number))
 
 
 def _overview(proposals: Proposals, number: int | None) -> dict[str, Any]:
@@ -63,30 +63,52 @@ def _overview(proposals: Proposals, number: int | None) -> dict[str, Any]:
 
 
 def _in_words(proposals: Proposals, batch: np.ndarray, coverage: pd.DataFrame) -> dict[str, Any]:
-    """Groups and axes are set against all customers, and the batch against those who could have been in it."""
-    now, clusters, rng = proposals.now, proposals.clusters, np.random.default_rng(0)
-    usual, eligible = (thin(rows, USUAL, rng) for rows in (np.arange(now.customers), np.flatnonzero(now.population)))
-    sample, drawn = cluster_samples(clusters, np.arange(now.customers), GROUP), thin(batch, BATCH, rng)
-    traits = Traits(now.audience, usual, sample["row"].to_numpy())
-    groups = sample.groupby("cluster")["row"]
-    about = {cluster: "; ".join(traits.describe(rows.to_numpy(), PHRASES, GROUP_GAP)) for cluster, rows in groups}
-    leaning = []
-    if len(eligible):
-        least = max(BATCH_GAP, CLEAR * np.sqrt(1 / len(drawn) + 1 / len(eligible)))
-        leaning = Traits(now.audience, eligible, drawn).describe(drawn, PHRASES, least)
+    now = proposals.now
+    groups = now.cached("groups", 1, (now.audience_files, now.seed), lambda: _groups(proposals))
+    about = coverage["cluster"].map(groups["about"].set_index("cluster")["about"])
+    return {
+        "coverage": coverage.assign(about=about),
+        "members": _members(proposals, batch, groups["members"]),
+        "axes": groups["axes"],
+        "traits": _leaning(proposals, batch),
+    }
 
-    members = cluster_samples(clusters, batch, MEMBERS // 2)
-    members = pd.concat([members, sample[~sample["row"].isin(batch)]]).groupby("cluster").head(MEMBERS)
+
+def _groups(proposals: Proposals) -> dict[str, Any]:
+    """What is the same for every batch: the groups and the map's axes in words, and a few members of each group."""
+    now, clusters = proposals.now, proposals.clusters
+    usual = thin(np.arange(now.customers), USUAL, np.random.default_rng(0))
+    sample = cluster_samples(clusters, np.arange(now.customers), GROUP)
+    traits, rows = Traits(now.audience, usual, sample["row"].to_numpy()), sample["row"].to_numpy()
+    numbers = range(int(clusters.label.max()) + 1)
+    phrases = (traits.describe(rows[sample["cluster"] == number], PHRASES, GROUP_GAP) for number in numbers)
+    about = ["; ".join(own) or "Much like all customers" for own in phrases]
+    return {
+        "about": pd.DataFrame({"cluster": numbers, "about": about}),
+        "axes": traits.name_axes(clusters.position[usual]),
+        "members": sample,
+    }
+
+
+def _leaning(proposals: Proposals, batch: np.ndarray) -> list[str]:
+    """How the batch clearly differs from those who could have been in it."""
+    now, rng = proposals.now, np.random.default_rng(0)
+    eligible, drawn = thin(np.flatnonzero(now.population), USUAL, rng), thin(batch, BATCH, rng)
+    if not len(eligible):
+        return []
+    least = max(BATCH_GAP, CLEAR * np.sqrt(1 / len(drawn) + 1 / len(eligible)))
+    return Traits(now.audience, eligible, drawn).describe(drawn, PHRASES, least)
+
+
+def _members(proposals: Proposals, batch: np.ndarray, sample: pd.DataFrame) -> pd.DataFrame:
+    """A few customers of each group with their features: some of the batch, and then others of the `sample`."""
+    audience, drawn = proposals.now.audience, cluster_samples(proposals.clusters, batch, MEMBERS // 2)
+    members = pd.concat([drawn, sample[~sample["row"].isin(batch)]]).groupby("cluster").head(MEMBERS)
     rows = members["row"].to_numpy()
     own = {
         "cluster": members["cluster"].to_numpy(),
-        "customer_id": now.audience.ids[rows],
+        "customer_id": audience.ids[rows],
         "in_batch": np.isin(rows, batch),
     }
-    features = now.audience.features.iloc[rows].drop(columns=list(own), errors="ignore").iloc[:, :COLUMNS]
-    return {
-        "coverage": coverage.assign(about=[about.get(c) or "Much like all customers" for c in coverage["cluster"]]),
-        "members": pd.DataFrame(own).join(features.reset_index(drop=True)),
-        "axes": traits.name_axes(clusters.position[usual]),
-        "traits": leaning,
-    }
+    features = audience.features.iloc[rows].drop(columns=list(own), errors="ignore").iloc[:, :COLUMNS]
+    return pd.DataFrame(own).join(features.reset_index(drop=True))
