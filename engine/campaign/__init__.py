@@ -196,13 +196,20 @@ class Campaign:
         """Take back an unsent batch or roll-out, the latest by default, or a past campaign added by mistake."""
         rounds.cancel(self._now(), round)
 
-    def preview(self, results: pd.DataFrame, round: int | None = None, skip_untested: bool = False) -> Changes:
+    def preview(
+        self, results: pd.DataFrame, round: int | None = None, skip_untested: bool = False, trust_holdout: bool = False
+    ) -> Changes:
         """What `record` would change."""
-        return recording.record_frame(self._now(), results, round, skip_untested, preview=True)
+        return recording.record_frame(self._now(), results, round, skip_untested, trust_holdout, preview=True)
 
-    def record(self, results: pd.DataFrame, round: int | None = None, skip_untested: bool = False) -> Changes:
-        """Add or correct outcomes. Customers who are absent or blank stay pending."""
-        return recording.record_frame(self._now(), results, round, skip_untested, preview=False)
+    def record(
+        self, results: pd.DataFrame, round: int | None = None, skip_untested: bool = False, trust_holdout: bool = False
+    ) -> Changes:
+        """Add or correct outcomes. Customers who are absent or blank stay pending.
+
+        A hold-out with nothing but zeros, far beyond chance, is taken for an attribution report unless `trust_holdout`.
+        """
+        return recording.record_frame(self._now(), results, round, skip_untested, trust_holdout, preview=False)
 
     def close(self, round: int | None = None, *, absent_is_zero: bool) -> str:
         """Stop waiting for a round's results, saying whether the absent did nothing or are unknown."""

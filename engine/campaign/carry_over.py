@@ -11,7 +11,8 @@ from engine.campaign.exclusions import carried, with_refusals_of
 from engine.campaign.snapshot import Snapshot
 from engine.campaign.trials import trial_of
 from engine.data.descriptions import describe
-from engine.design.outcomes import OPTED_OUT
+from engine.design.declared import Design
+from engine.design.outcomes import FROM_ORDERS, OPTED_OUT
 from engine.errors import InputError
 from engine.store import campaigns, ledger
 from engine.store.files import save_table
@@ -33,8 +34,9 @@ def learning_from(workspace: Workspace, folder: Path, state: State, names: Any, 
         if source.folder == folder or not source.results or source.design.outcome is None:
             raise InputError(f"'{source.name}' has no results that this campaign could learn from.")
         if take_offers and source is sources[0]:
-            design = design.changed(offers=source.design.offers, margin=design.margin or source.design.margin)
-        design = design.changed(outcome=design.outcome or source.design.outcome, offers=design.offers)
+            design = _with_offers_of(source.design, design)
+        outcome = design.outcome or source.design.outcome
+        design = design.changed(outcome=outcome, margin=design.margin, offers=design.offers)
         _refuse_if_unlike(source, replace(state, design=design))
         lists = [one for one in carried(source, folder) if one.key not in [own.key for own in exclusions]]
         exclusions = [*(replace(one, inherited=True) for one in lists), *exclusions]
@@ -44,11 +46,20 @@ def learning_from(workspace: Workspace, folder: Path, state: State, names: Any, 
     return replace(state, design=design, earlier=earlier, exclusions=tuple(exclusions))
 
 
+def _with_offers_of(theirs: Design, design: Design) -> Design:
+    """With their prices too, as far as those hold for this design's outcome."""
+    if outcome := design.outcome:
+        theirs = theirs.changed(
+            outcome=replace(outcome, kind=outcome.kind or FROM_ORDERS.get(outcome.name)), guardrails=()
+        )
+    margin, currency = design.margin or theirs.margin, design.currency or theirs.currency
+    return design.changed(offers=theirs.offers, margin=margin, currency=currency)
+
+
 def _refuse_if_unlike(source: Snapshot, state: State) -> None:
     theirs, outcome = source.design, state.design.outcome
-    if not {offer.name.casefold() for offer in theirs.offers} & {
-        offer.name.casefold() for offer in state.design.offers
-    }:
+    own = {offer.name.casefold() for offer in state.design.offers}
+    if own.isdisjoint(offer.name.casefold() for offer in theirs.offers):
         offers = ", ".join(offer.name for offer in theirs.offers)
         raise InputError(
             f"Offers are matched by name, and '{source.name}' tested none of this campaign's. It had: {offers}."

@@ -9,7 +9,7 @@ from engine.campaign import exclusions
 from engine.campaign.revision import Revision
 from engine.campaign.snapshot import Snapshot
 from engine.data.consent import Answers, agreed, screen
-from engine.data.consent_columns import sense_of
+from engine.data.consent_columns import counts_sign_ups, sense_of
 from engine.store.state import Round
 
 OTHER_MATTER = 0.5  # all had agreed when drawn, so a permission that more than this share lack is to something else
@@ -24,7 +24,8 @@ def in_columns(revision: Revision, frame: pd.DataFrame, rows: np.ndarray, answer
         stated, refusal = name in (answers or {}), sense_of(name) == "refusal"
         if not (stated or refusal) and no.any() and (no == ~revision.now.offered[rows])[rows >= 0].all():
             continue  # it only says who got the offer, as "Newsletter" does when that is what was sent
-        if stated or (reading.sure and (refusal or no.sum() <= OTHER_MATTER * len(no))):
+        withdrawn = no.sum() <= OTHER_MATTER * len(no) and not counts_sign_ups(name)
+        if stated or (reading.sure and (refusal or withdrawn)):
             note(revision, name, rows[no])
         elif not revision.now.opted_out[rows[no]].all() and str(name).casefold() not in rails:
             revision.notes.append(

@@ -1,6 +1,7 @@
 """What is measured, and when: settling the outcomes from the first results, and correcting them and the send dates."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -71,8 +72,11 @@ def redeclare(revision: Revision, design: Design) -> dict[str, str]:
     return renames
 
 
-def redeclared(now: Snapshot, state: State) -> State:
-    """`state` has the newly declared outcomes. A new name takes over the results that were stored under the old."""
+def redeclared(now: Snapshot, state: State, prices: dict[str, Any]) -> State:
+    """`state` has the newly declared outcomes. A new name takes over the results that were stored under the old.
+
+    `prices` are the margin and offers that were declared with them, if any were.
+    """
     revision, design = Revision(now), state.design
     remedy = "Undo those results first, or give the new outcome another name."
     if design.outcome is None and any(r.results for r in now.rounds):
@@ -85,7 +89,7 @@ def redeclared(now: Snapshot, state: State) -> State:
         kind = outcome.kind or (measure and FROM_ORDERS.get(measure, "yes/no"))
         outcome = replace(outcome, kind=kind or settled_kind(outcome.name, revision.everywhere(outcome.name)))
         if outcome != design.outcome:  # prices in the old unit must not outlive it
-            priced = now.design.changed(outcome=outcome, guardrails=())
+            priced = now.design.changed(outcome=outcome, guardrails=(), **prices)
             design = replace(design, outcome=outcome, margin=priced.margin, offers=priced.offers)
     rails = tuple(fitted(rail, revision.everywhere(rail.name), remedy) for rail in design.guardrails)
     revision.design = replace(design, guardrails=rails)

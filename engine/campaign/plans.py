@@ -43,7 +43,8 @@ def configure(before: Snapshot, wanted: dict[str, Any]) -> None:
         state = _with_design(now.state, wanted)
         _check_against_ledger(now, state.design)
         if (state.design.outcome, state.design.guardrails) != (now.design.outcome, now.design.guardrails):
-            state = measuring.redeclared(now, state)
+            prices = {part: getattr(state.design, part) for part in wanted.keys() & {"margin", "offers"}}
+            state = measuring.redeclared(now, state, prices)
         state = carry_over.learning_from(now.workspace, now.folder, state, earlier, take_offers=False)
         learnt = ", ".join(one.campaign for one in state.earlier) or "no earlier campaign"
         entry = _entry(now.design, state.design, **({} if earlier is None else {"learn from": learnt}))

@@ -1,7 +1,7 @@
 """The next batch: choosing it, what it is worth, and committing it."""
 
 from dataclasses import asdict
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import cached_property
 
 import numpy as np
@@ -21,16 +21,10 @@ from engine.evaluation.next_round import NextRound, next_round
 from engine.models import MODELS
 from engine.models.scores import Scores
 from engine.store import ledger
-from engine.store.state import Method, Round
+from engine.store.state import Method
 from engine.tables.cells import as_text
 
 STALE = "This batch is out of date: it has been committed, or the campaign has changed. Look at the current one."
-
-
-def window_end(round: Round, days: int) -> datetime:
-    """A date without a zone is taken as UTC, and a round without one as sent when it was committed."""
-    sent = datetime.fromisoformat(round.sent or round.committed)
-    return (sent if sent.tzinfo else sent.replace(tzinfo=UTC)) + timedelta(days=days)
 
 
 class Proposals:
@@ -64,7 +58,7 @@ class Proposals:
         if not now.next_size:
             raise InputError("The plan's rounds or budget are used up. Raise them to test more customers.")
         for round in (r for r in now.tests if r.holdout == "everyone" and not r.counts):
-            if (end := window_end(round, now.design.window)) > datetime.now(UTC):
+            if (end := round.window_end(now.design.window)) > datetime.now(UTC):
                 raise InputError(
                     f"Everyone else is round {round.number}'s hold-out, and an offer now would spoil it. The next "
                     f"batch can be drawn once its results are recorded, or after its window closes on {end:%-d %B %Y}."

@@ -43,7 +43,7 @@ def leading(columns: dict[str, Column]) -> str:
 
 
 def record_frame(
-    before: Snapshot, results: pd.DataFrame, number: int | None, skip_untested: bool, preview: bool
+    before: Snapshot, results: pd.DataFrame, number: int | None, skip_untested: bool, trust_holdout: bool, preview: bool
 ) -> Changes:
     """Results go to batches and roll-outs. A past campaign's are touched only when its round is named."""
     rounds = before.sends if number is None else [before.round(number, "test", "rollout", "past")]
@@ -64,7 +64,7 @@ def record_frame(
         state(revision, rounds, columns)
         if not (beside := results.drop(columns=[name for name in results if words(name) in read])).columns.empty:
             leavers.in_columns(revision, beside, find_rows(before.audience, pick(results, "customer_id")))
-        check_holdout(revision, revision.main or UNNAMED, first, [], trusted=True)
+        check_holdout(revision, revision.main or UNNAMED, first, [], trust_holdout)
 
     return apply(before, revise, preview)[1]
 

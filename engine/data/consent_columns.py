@@ -52,6 +52,8 @@ def read(column: pd.Series) -> Reading | None:
         return None
     says = meanings(column)
     seen = set(says)
+    if Says.NUMBER in seen and known.COMPLAINTS.fullmatch(label_of(column.name)):
+        return None
     if sense in ("refusal", "maybe refusal"):
         counts = Says.NUMBER in seen and known.VISITS.match(label_of(column.name))
         return _read_refusals(says, sure=sense == "refusal" and not counts)
@@ -72,6 +74,11 @@ def states_consent(name: object) -> bool:
 def names_consent(name: object) -> bool:
     """Whether a header points to consent even among an order's columns, where "Status" and "Deleted" do not."""
     return states_consent(name) or sense_of(name) in ("setting", "topic")
+
+
+def counts_sign_ups(name: object) -> bool:
+    """Among a campaign's results, a zero in such a column says that nothing happened, and withdraws no consent."""
+    return sense_of(name) == "permission" and bool(known.SIGN_UP.search(label_of(name)))
 
 
 def meanings(column: pd.Series) -> pd.Series:

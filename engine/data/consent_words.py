@@ -95,6 +95,8 @@ CHANNELS = {  # the first that fits
     "push": _any(r"\bpush\b"),
 }
 VISITS = _any(r"(soft )?bounce")  # a count of these may be of visits to a site, or of full mailboxes
+COMPLAINTS = _any(r"(number of |customer |service |support )?complaints")  # a count of these is seldom of spam reports
+SIGN_UP = _any(r"\b(sign(ed)? ?ups?|joined|regist\w+|enrol\w+|anmeld\w+)\b")
 DELIVERY = _any(r"bounce|deliver|valid|spam|quarantin")
 
 # Values.

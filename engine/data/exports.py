@@ -30,6 +30,11 @@ def name_customers(
     known = frame.reset_index(drop=True)
     if missing := [name for name in (column, *extra) if name and name not in known]:
         rows, customers = find_rows(audience, known.customer_id), audience.features.join(audience.details)
+        if (rows < 0).any():
+            raise InputError(
+                f"'{known.customer_id[rows < 0].iloc[0]}' is not among these customers. Name a list with the audience "
+                "that it was made for."
+            )
         customers = named(customers, "The customer list")
         known = known.assign(**{name: pick(customers, name).array[rows] for name in missing})
     first = pick(known, column or "customer_id")

@@ -13,7 +13,8 @@ from engine.tables.cells import BLANKS, EMAIL, Parsed, Question, arrow, cell, di
 from engine.tables.dates import DATE, parse_dates
 from engine.tables.numbers import NO, YES, parse_numbers
 
-KINDS = ("number", "category", "date", "detail")
+FEATURE_KINDS = ("number", "category", "date")
+KINDS = (*FEATURE_KINDS, "detail")
 FEW = 20  # so few different values are categories, whatever the size of the file
 STRAYS = 0.02
 ID = re.compile(r"(.* )?(id|uuid|guid|key|ref|no|nr|#|number)|id .*|(customer|client|user|member|contact)id|index")

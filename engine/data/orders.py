@@ -31,6 +31,8 @@ from engine.tables.cells import (
 from engine.tables.dates import NAT, are_days, parse_dates
 from engine.tables.numbers import NO, currency_of, parse_numbers, require_numbers
 
+THIN = 0.1  # of the earlier rate of orders: future ones that come more thinly are strays
+
 
 @dataclass(frozen=True)
 class Orders:
@@ -110,6 +112,21 @@ def orders_of(orders: Orders, rows: np.ndarray) -> pd.DataFrame:
     table = table.assign(row=rows[table.line].astype(np.int32), priced=orders.priced)
     numbers = None if orders.numbers is None else as_text(orders.numbers.iloc[table.line]).str.lstrip("#")
     return table.drop(columns="line").assign(key=order_keys(table, numbers))
+
+
+def last_order(times: pd.Series) -> np.datetime64:
+    """The time up to which an export shows that it is complete. NaT without any dated order.
+
+    A few orders that are dated in the future, such as pre-orders or slips of the pen, show nothing of the kind. They
+    are believed only if they come about as thickly as the orders before them, as when the time zone is wrong.
+    """
+    now = pd.Timestamp.now("UTC").tz_localize(None)
+    past, future = times[times <= now], np.sort(times[times > now].to_numpy())
+    if len(future) and len(past):
+        ages = np.sort((past.max() - past).to_numpy())
+        as_long_before = np.searchsorted(ages, future - now.to_datetime64(), "right")
+        future = future[np.arange(1, len(future) + 1) >= THIN * as_long_before]
+    return future[-1] if len(future) else past.max().to_datetime64()
 
 
 def order_keys(table: pd.DataFrame, numbers: pd.Series | None) -> np.ndarray:

@@ -38,8 +38,8 @@ class Design:
         settings = self.settings.changed(**{name: value for name, value in changes.items() if name not in own})
         parts = {name: _checked(name, value) for name, value in changes.items() if name in own}
         new = replace(self, **parts, settings=settings)
-        if "outcome" in parts and not parts.keys() & {"margin", "offers"} and self._changes_unit(new.outcome):
-            new = new._without_unit_prices(per_buyer=self._unit == "yes/no")
+        if "outcome" in parts and self._changes_unit(new.outcome):
+            new = replace(new, **self._without_unit_prices() | parts)  # prices that come with it are in its unit
         reopened = new.kind is None and new.margin is not None and "margin" not in parts
         new = replace(new, priced_for=self._unit if reopened else None)
         names = [outcome.name.casefold() for outcome in (new.outcome, *new.guardrails) if outcome]
@@ -78,6 +78,11 @@ class Design:
     def money(self, place: int = 0) -> Money:
         costs = (getattr(self.offers[place], cost) for cost in COSTS)
         return Money(self.margin or 1.0, *costs, cap=self.cap, sign=self.outcome.sign if self.outcome else 1)  # type: ignore[misc]
+
+    @property
+    def main(self) -> str | None:
+        """The main outcome's name."""
+        return self.outcome.name if self.outcome else None
 
     @property
     def kind(self) -> str | None:
@@ -119,10 +124,11 @@ class Design:
             return outcome.kind == "money" and (self.margin or 0) > 1
         return (self._unit == "money") != (outcome.kind == "money")
 
-    def _without_unit_prices(self, per_buyer: bool) -> "Design":
-        """A discount for each buyer is a voucher, whatever is measured."""
+    def _without_unit_prices(self) -> dict[str, Any]:
+        """The margin and offers that still hold in another unit. A discount for each buyer becomes a voucher."""
+        per_buyer = self._unit == "yes/no"
         offers = (replace(o, discount=0.0, voucher=o.voucher + per_buyer * o.discount) for o in self.offers)
-        return replace(self, margin=None, offers=tuple(offers))
+        return {"margin": None, "offers": tuple(offers)}
 
 
 def _checked(name: str, value: Any) -> Any:

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from engine.data.consent import Consent, agreed, screen
-from engine.data.consent_columns import FEW, meanings, names_consent
+from engine.data.consent_columns import FEW, counts_sign_ups, meanings, names_consent
 from engine.data.findings import Findings
-from engine.data.kinds import KINDS
+from engine.data.kinds import FEATURE_KINDS, KINDS
 from engine.tables.cells import as_text, file_name, pick, words
 
 OPEN = (*KINDS, "consent", "unused")  # the roles of columns that are screened, and become "consent" if they hold it
@@ -25,23 +25,24 @@ def settle(
     """
     if purpose == "results":
         return Consent({}, [], []), roles
-    said = {str(pick(frame, name).name): role for name, role in said.items()}
-    answers = {str(pick(frame, name).name): yes for name, yes in (stated.get("consent") or {}).items()}
+    said = _by_column(frame, said)
+    answers = _by_column(frame, stated.get("consent") or {})
     answers = {name: yes for name, yes in answers.items() if yes is not None or said.get(name) != "consent"}
-    names = [name for name in frame if roles[name] in (*OPEN, *RESULTS) or name in answers]
-    names = [n for n in names if purpose != "orders" or names_consent(n) or roles[n] == "consent" or n in answers]
+    names = [name for name in frame if name in answers or _is_screened(name, roles[name], purpose)]
     found = screen(frame[names], answers)
     sure = [name for name, reading in found.columns.items() if reading.sure]
     marked = [name for name in names if roles[name] == "consent"]
-    answers |= {name: None for name in found.columns if said.get(name) in ("number", "category", "date", "unused")}
-    answers |= {name: None for name in found.columns if roles[name] in RESULTS and name not in sure}
-    if stated.get("yes") is not None:
+
+    for name in found.columns:
+        only_a_result = roles[name] in RESULTS and (name not in sure or counts_sign_ups(name))
+        if only_a_result or said.get(name) in (*FEATURE_KINDS, "unused"):
+            answers[name] = None
+    if (yes := stated.pop("yes", None)) is not None:
         # One option serves all the files of a load, and is above all the customer file's.
-        fitting = [name for name in found.columns if purpose == "customers" or agreed(frame[name], stated["yes"]).any()]
+        fitting = [name for name in found.columns if purpose == "customers" or agreed(frame[name], yes).any()]
         if candidates := marked or [name for name in fitting if answers.get(name, ()) is not None]:
-            meant = min(candidates, key=lambda name: (name in sure, _rank(frame[name], stated["yes"])))
-            answers[meant] = stated["yes"]
-        del stated["yes"]
+            answers[min(candidates, key=lambda name: (name in sure, _rank(frame[name], yes)))] = yes
+
     stated["consent"] = {name: [yes] if isinstance(yes, str) else yes for name, yes in answers.items()} or None
     # What the screen finds by itself is left to it, so that the next file's values are read afresh.
     stated["roles"] = {name: role for name, role in stated["roles"].items() if name not in sure or role != "consent"}
@@ -70,6 +71,17 @@ def note(frame: pd.DataFrame, consent: Consent, findings: Findings, refreshing: 
         findings.notes.append(f"{name} has no column about consent or bounces. {effect}")
     if others := consent.other_channels:
         findings.notes.append(f"{name}: consent for another channel is not applied ({', '.join(others)}).")
+
+
+def _by_column(frame: pd.DataFrame, given: dict[str, Any]) -> dict[str, Any]:
+    """With each name spelt as the file spells it."""
+    return {str(pick(frame, name).name): value for name, value in given.items()}
+
+
+def _is_screened(name: str, role: str, purpose: str) -> bool:
+    if purpose == "orders" and role != "consent" and not names_consent(name):
+        return False
+    return role in (*OPEN, *RESULTS)
 
 
 def _rank(column: pd.Series, yes: list[str]) -> tuple[bool, bool]:

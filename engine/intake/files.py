@@ -13,11 +13,11 @@ from engine import progress
 from engine.campaign import Campaign, snapshot_of
 from engine.data.consent import Consent
 from engine.data.findings import Findings
-from engine.data.kinds import convert
+from engine.data.kinds import FEATURE_KINDS, KINDS, convert
 from engine.data.roles import ROLES, SHARED, guess_arms, guess_roles, is_order_export
 from engine.errors import InputError
 from engine.intake import consent
-from engine.intake.result_columns import expected_roles
+from engine.intake.result_columns import column_of, expected_roles
 from engine.intake.staging import staged
 from engine.store.state import Choices, Place
 from engine.tables.cells import Question, as_text, file_name, pick, sample, words
@@ -37,6 +37,7 @@ MEANINGS = {
     "arm": "group (offer or hold-out)",
 }
 DATES, NUMBERS = ("date", "time"), ("number", "outcome", "total", "amount", "price", "quantity", "discount", "refund")
+DATE_ORDER = {"day_first", "year_first"}
 SHOWN_VALUES = 30
 
 
@@ -101,7 +102,7 @@ class Table:
 
     @property
     def features(self) -> set[str]:
-        return {name for name, role in self.file.roles.items() if role in ("number", "category", "date")}
+        return {name for name, role in self.file.roles.items() if role in FEATURE_KINDS}
 
     @property
     def misplaced(self) -> bool:
@@ -137,37 +138,55 @@ def _open(campaign: Campaign, source: Source, purpose: str, findings: Findings) 
     if read.assumed and "encoding" in remembered:
         read = read_rows(path, file.sheet, file.name, remembered["encoding"])
     findings.notes += read.notes
-    said = {key: value for key, value in asdict(file).items() if key in REMEMBERED and value is not None}
-    if "day_first" in said or "year_first" in said:  # either answers how dates are written
-        remembered = {key: value for key, value in remembered.items() if key not in ("day_first", "year_first")}
+    if any(remembered.values()) and not file.roles:
+        name = file_name(read.frame)
+        findings.notes.append(f"{name} is read with the choices made for the last file with these columns.")
+
     expected = expected_roles(campaign.status(), read.frame) if purpose == "results" else {}
-    roles: dict[str, str] = {}
-    for over in (remembered.get("roles", {}), expected, file.roles):
-        roles = _overlay(read.frame, roles, over)
-    stated: dict[str, Any] = remembered | said | {"roles": roles}
+    stated = _stated(read.frame, file, remembered, expected)
     # A mark that the file shows beyond doubt wins over the one remembered from another.
     decimal = file.decimal if origin(read.frame).marks in (".", ",") else stated.get("decimal")
     frame = spelled(read.frame, Spelling(stated.get("day_first"), stated.get("year_first"), decimal))
-    if wrong := set(roles.values()) - set(ROLES[purpose]):
-        raise InputError(
-            f"'{wrong.pop()}' is not a role in this kind of file. Choose from: {', '.join(ROLES[purpose])}."
-        )
-    if len(roles) < frame.shape[1]:
-        known = purpose in ("orders", "results", "exclusions") and snapshot_of(campaign).has_audience
-        # Beside guardrails, the one column that is left is taken for the outcome only in the first results.
-        rails = [name for name in expected if roles[name] == "unused"]
-        unsettled = frame.drop(columns=rails) if rails and not campaign.status().results else frame
-        roles = _overlay(frame, guess_roles(unsettled, purpose, campaign.audience if known else None), roles)
-    if "consent" in remembered:
-        names = set(map(words, file.consent or ()))
-        kept = {name: yes for name, yes in remembered["consent"].items() if words(name) not in names}
-        stated["consent"] = kept | (file.consent or {})
+    roles = _with_guesses(campaign, frame, purpose, stated["roles"], expected)
     found, roles = consent.settle(frame, purpose, roles, file.roles, stated)
-    if any(remembered.values()) and not file.roles:
-        findings.notes.append(f"{file_name(frame)} is read with the choices made for the last file with these columns.")
-    chosen = frozenset(file.roles.values())
-    file = replace(replace(file, **stated), roles={name: roles[name] for name in frame})
-    return Table(frame, file, shape, stated, found, read.assumed, chosen)
+    mapped = replace(replace(file, **stated), roles={name: roles[name] for name in frame})
+    return Table(frame, mapped, shape, stated, found, read.assumed, frozenset(file.roles.values()))
+
+
+def _stated(frame: pd.DataFrame, file: File, remembered: dict[str, Any], expected: dict[str, str]) -> dict[str, Any]:
+    """The fields of `Choices` that need no guess: the file's own, over the `expected` roles, over the remembered."""
+    said = {key: value for key, value in asdict(file).items() if key in REMEMBERED and value is not None}
+    if said.keys() & DATE_ORDER:  # either answers how dates are written
+        remembered = {key: value for key, value in remembered.items() if key not in DATE_ORDER}
+    roles: dict[str, str] = {}
+    for over in (remembered.get("roles", {}), expected, file.roles):
+        roles = _overlay(frame, roles, over)
+    stated = remembered | said | {"roles": roles}
+    if "consent" in remembered:
+        answered = set(map(words, file.consent or ()))
+        kept = {name: yes for name, yes in remembered["consent"].items() if words(name) not in answered}
+        stated["consent"] = kept | (file.consent or {})
+    return stated
+
+
+def _with_guesses(
+    campaign: Campaign, frame: pd.DataFrame, purpose: str, roles: dict[str, str], expected: dict[str, str]
+) -> dict[str, str]:
+    """A role for every column."""
+    if wrong := set(roles.values()) - set(ROLES[purpose]):
+        known = ", ".join(ROLES[purpose])
+        raise InputError(f"'{wrong.pop()}' is not a role in this kind of file. Choose from: {known}.")
+    if len(roles) == frame.shape[1]:
+        return roles
+    now = campaign.status()
+    audience = campaign.audience if purpose in ("orders", "results", "exclusions") and now.has_audience else None
+    # Beside guardrails, the one column that is left is taken for the outcome only in the first results.
+    rails = [name for name in expected if roles[name] == "unused"]
+    guessed = guess_roles(frame.drop(columns=rails) if rails and not now.results else frame, purpose, audience)
+    if "arm" in (*guessed.values(), *roles.values()):  # a past campaign's guardrails are results, and no features
+        columns = (column_of(now, rail.name, frame) for rail in now.design.guardrails)
+        guessed |= {name: "further" for name in columns if name and guessed[name] in KINDS}
+    return _overlay(frame, guessed, roles)
 
 
 def place_of(file: File) -> Place | None:

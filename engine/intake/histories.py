@@ -11,7 +11,7 @@ from scipy import sparse
 from engine.data.audience import Audience
 from engine.data.findings import Findings
 from engine.data.history import DERIVED
-from engine.data.orders import Orders, read_orders
+from engine.data.orders import Orders, last_order, read_orders
 from engine.data.windows import latest_traits, with_history
 from engine.errors import InputError
 from engine.intake.files import Table
@@ -59,7 +59,7 @@ def read_history(table: Table, start: str | None, findings: Findings) -> History
     if not orders.dated:
         findings.notes.append("The purchases have no dates, so all are taken to be from before the campaign.")
     if start is None and orders.table.time.notna().any():
-        cutoff = moment(local(orders.table.time.max(), zone).date(), zone, days_later=1)
+        cutoff = moment(local(last_order(orders.table.time), zone).date(), zone, days_later=1)
     else:
         cutoff = NAT if start is None else moment(start, zone)
     roles = {name: table.file.roles[name] for name in table.frame}

@@ -18,7 +18,7 @@ from engine.data.findings import Findings
 from engine.data.matching import match_file
 from engine.data.measures import MEANINGS, check_size, order_measure
 from engine.data.one_arm import refuse_if_one_arm
-from engine.data.orders import Orders, orders_of, read_orders
+from engine.data.orders import Orders, last_order, orders_of, read_orders
 from engine.data.windows import Period
 from engine.design.declared import Design
 from engine.design.outcomes import FROM_ORDERS, Outcome
@@ -123,7 +123,7 @@ def export_period(orders: Orders, zone: str, first: str | None = None, last: str
     if times.empty:
         raise InputError("None of the orders has a date.")
     start = moment(first or local(times.min(), zone).date(), zone)
-    end = times.max().to_datetime64() if last is None else moment(last, zone, days_later=int(len(str(last)) <= 10))
+    end = last_order(times) if last is None else moment(last, zone, days_later=int(len(str(last)) <= 10))
     if last is not None and moment(last, zone) > moment(pd.Timestamp.now("UTC")):
         raise InputError(f"An export cannot cover {last}, which is still to come.")
     if first and last and end <= start:

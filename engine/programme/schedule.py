@@ -3,7 +3,6 @@
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
-from engine.campaign.proposals import window_end
 from engine.campaign.snapshot import Snapshot
 
 Step = Literal["customers", "wait", "results", "batch", "roll-out", "nothing"]
@@ -19,8 +18,8 @@ def due(now: Snapshot) -> Due:
     if not now.has_audience:
         return Due("customers")
     for round in now.sends:
-        if not round.counts:
-            until = window_end(round, now.design.window)
+        if round.incomplete:
+            until = round.window_end(now.design.window)
             return Due("wait" if until > datetime.now(UTC) else "results", round.number, until)
     if now.sends and now.sends[-1].kind == "rollout":  # the test is over, even if its plan had rounds left
         return Due("nothing")

@@ -10,7 +10,6 @@ from typing import Any
 
 from engine import intake
 from engine.campaign import Campaign, as_of, snapshot_of
-from engine.campaign.proposals import window_end
 from engine.design.checks import check_share
 from engine.errors import InputError
 from engine.programme import delivery
@@ -144,10 +143,10 @@ def _refresh(campaign: Campaign, done: Run) -> None:
 def _record(campaign: Campaign, done: Run) -> None:
     now = snapshot_of(campaign)
     routine = now.state.routine
-    closed = [r for r in now.sends if not r.counts and window_end(r, now.design.window) <= datetime.now(UTC)]
+    closed = [r for r in now.sends if r.incomplete and r.window_end(now.design.window) <= datetime.now(UTC)]
     orders = intake.File(routine.orders) if routine.orders else _file(now.state.sources.orders)
     # Late refunds are taken in only while no window is open: one misdated order could make it look closed.
-    settled = now.state.orders.uploads and all(r.counts for r in now.sends)
+    settled = now.state.orders.uploads and not any(r.incomplete for r in now.sends)
     if closed and routine.results:
         # A table that still holds the last round's results names a few of this round's customers at most.
         for round in closed:

@@ -4,6 +4,7 @@ It is saved as JSON. A new field needs a default; renaming or removing one needs
 """
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 from engine.design.declared import Design, Holdout
@@ -107,6 +108,16 @@ class Round:
         """Results that arrive first are seldom typical, so a round counts only when nearly all of them are in."""
         enough = all(known >= RECORDED * size for known, size in zip(self.known, self.sizes, strict=True))
         return self.recorded > 0 and (enough or not self.pending)
+
+    @property
+    def incomplete(self) -> bool:
+        """Whether it needs more results before it counts, and they are still expected."""
+        return self.pending > 0 and not self.counts
+
+    def window_end(self, days: int) -> datetime:
+        """A date without a zone is taken as UTC, and a round without one as sent when it was committed."""
+        sent = datetime.fromisoformat(self.sent or self.committed)
+        return (sent if sent.tzinfo else sent.replace(tzinfo=UTC)) + timedelta(days=days)
 
 
 @dataclass(frozen=True)

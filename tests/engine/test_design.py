@@ -162,6 +162,32 @@ def test_a_margin_for_each_buyer_does_not_become_a_share_of_revenue(campaign):
     assert campaign.status().design.margin is None and campaign.status().design.offers == (Offer("Offer", 0.5),)
 
 
+def test_prices_given_with_an_outcome_of_open_kind_are_kept(campaign):
+    campaign.configure(outcome=Outcome("revenue"), margin=0.4, offers=TWO)
+    design = campaign.status().design
+    assert (design.kind, design.margin, design.offers) == ("money", 0.4, tuple(TWO))
+
+
+@pytest.mark.parametrize(
+    ("restated", "margin", "offer"),
+    [({"margin": 0.4}, 0.4, Offer("A", voucher=5)), ({"offers": [Offer("A", 1)]}, None, Offer("A", 1))],
+)
+def test_only_the_prices_that_are_restated_outlive_their_unit(restated, margin, offer):
+    buyers = Design().changed(outcome=Outcome("bought", "yes/no"), margin=20, offers=[Offer("A", discount=5)])
+    revenue = buyers.changed(outcome=Outcome("revenue", "money"), **restated)
+    assert (revenue.margin, revenue.offers) == (margin, (offer,))
+
+
+@pytest.mark.parametrize(("outcome", "margin", "discount"), [("bought", 20, 5), ("revenue", None, 0)])
+def test_a_follow_up_takes_over_only_prices_in_its_own_unit(campaign, shop, outcome, margin, discount):
+    campaign.configure(outcome=Outcome("bought", "yes/no"), margin=20, offers=[Offer("A", discount=5)], currency="EUR")
+    number = np.arange(len(shop.audience))
+    past = pd.DataFrame({"customer_id": shop.audience.ids, "treated": number % 2, "outcome": number % 3 // 2})
+    campaign.add_past_experiment(past.assign(revenue=past.outcome * (9.5 + number % 7)))
+    design = Campaign.create(campaign.workspace, "next", outcome=Outcome(outcome), learn_from="spring").status().design
+    assert (design.margin, design.offers[0].discount, design.currency) == (margin, discount, "EUR")
+
+
 def test_the_strategy_comes_back_with_a_model_that_suits_it(campaign):
     for strategy in ("optimal", "umgnet"):
         campaign.configure(strategy=strategy)

@@ -52,3 +52,9 @@ def test_running_again_keeps_the_design_and_frees_everyone_who_has_not_opted_out
 def test_asking_twice_for_an_example_makes_one(tmp_path):
     workspace = Workspace(tmp_path)
     assert untouched_example(workspace).id == untouched_example(workspace).id
+
+
+def test_a_round_closed_without_results_is_not_waited_for(campaign):
+    campaign.commit()
+    campaign.close(absent_is_zero=False)
+    assert programme.standing(campaign).due.step == "batch"

@@ -133,3 +133,9 @@ def test_formulas_stay_text_and_phones_stay_importable():
     assert write_list(pd.DataFrame({"id": ["a;=1+1", "-2-3"]}), "csv").split() == [b'"id"', b'"a;=1+1"', b'"\'-2-3"']
     sheet = openpyxl.load_workbook(io.BytesIO(write_list(frame, "xlsx"))).active
     assert [(cell.value, cell.data_type) for cell in sheet["A"][1:]] == [(id, "s") for id in audience.ids]
+
+
+def test_a_list_is_never_named_with_another_customers_details():
+    audience = Audience.from_frames(pd.DataFrame({"id": ["a", "b"], "Email": ["a@x.org", "b@x.org"]}), "id")
+    with pytest.raises(InputError, match="'c' is not among"):
+        name_customers(audience, pd.DataFrame({"customer_id": ["a", "c"]}), "Email")

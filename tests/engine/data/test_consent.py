@@ -79,7 +79,7 @@ UNRELATED = {
     "yes|no": """Promotion; is_member; is_active; Has app; Opened last email; newsletter_clicked; voice_mail_plan;
         Emailed; Tax exempt; accepted_offer; Contact lenses; Cookie consent; Unsubsidized loan; Adopt in store; male""",
     "0.1|0.7": "Bounce rate; unsubscribe_risk; Spam score; Marketing spend; Consensus",
-    "0|1|7": "Emails opened; No. of emails; newsletter_opens; emails; Months subscribed; Contacts",
+    "0|1|7": "Emails opened; No. of emails; newsletter_opens; emails; Months subscribed; Contacts; Complaints",
     "email|sms|none": "Preferred channel; Preferred contact method; Acquisition source",
     "No E-Mail|Mens E-Mail": "segment",
     "Spam|Bounce|Cleaned": "Favourite brand",

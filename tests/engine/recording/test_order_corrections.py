@@ -248,3 +248,23 @@ def test_any_run_of_changes_is_undone_step_by_step(sent, write, orders, seed):
     for before in reversed(states):
         sent.undo()
         assert restated(sent.status().state) == restated(before)
+
+
+@pytest.mark.parametrize("days", [30, 20_000])
+def test_a_stray_order_in_the_future_does_not_complete_a_window(sent, write, orders, days):
+    stray = orders[-1:].assign(date=pd.Timestamp.now().floor("s") + pd.Timedelta(days=days))
+    assert intake.record_orders(sent, write(pd.concat([orders[orders.date < "2026-03-08"], stray])))["pending"] == 200
+
+
+def test_a_stray_order_in_the_future_does_not_make_every_customer_lapsed(sent, write, orders):
+    stray = orders[-1:].assign(order_id=1, date=pd.Timestamp("2099-01-01"))
+    summary = intake.load(sent, orders=write(pd.concat([orders, stray])))
+    assert (
+        summary["orders_until"].startswith("2026-05-01") and sent.audience.features["Days since last order"].min() < 1
+    )
+
+
+def test_orders_that_run_on_into_the_future_as_thickly_as_before_are_believed(sent, write, orders):
+    today = pd.Timestamp.now().normalize()
+    ahead = orders.assign(date=orders.date + (today - pd.Timestamp("2026-03-01")))
+    assert intake.record_orders(sent, write(ahead), sent={1: str(today.date())})["new"] == 200

@@ -353,3 +353,27 @@ def test_a_guardrail_that_means_opt_outs_is_charged_for_those_on_a_list(start, n
     [line] = evaluation.guardrails.to_dict("records")
     assert (line["outcome"], line["worsened"]) == (name, True) and line["value"] == pytest.approx(0.3, abs=0.03)
     assert evaluation.mean_charges[0] == pytest.approx(40 * line["value"], rel=0.01)
+
+
+def test_a_frame_with_a_silent_hold_out_is_refused_like_a_file(sent):
+    treated = sent.ledger().treated
+    frame = results(sent, outcome=25.0 * treated * (treated.cumsum() <= 40))
+    with pytest.raises(InputError, match="truly did nothing"):
+        sent.record(frame)
+    assert sent.record(frame, trust_holdout=True).new == 200
+
+
+@pytest.mark.parametrize(("rail", "left"), [("newsletter signup", 400), ("still accepts marketing", 360)])
+def test_not_signing_up_withdraws_no_consent(start, rail, left):
+    campaign = start(guardrails=[Outcome(rail, better="higher")])
+    campaign.record(results(campaign, outcome=AMOUNTS, **{rail: 1.0 - EVERY_FIFTH}))
+    assert campaign.reach().contactable == left
+
+
+def test_a_past_campaigns_guardrails_are_results_and_bar_only_those_who_left(start, write):
+    rails = [Outcome("Complaints"), Outcome("newsletter signup", better="higher"), Outcome("unsubscribed")]
+    campaign, number = start(guardrails=rails), np.arange(400)
+    past = pd.DataFrame({"customer_id": campaign.audience.ids, "treated": number % 2, "outcome": number % 3 // 2})
+    cases = {"Complaints": number % 7 // 6, "newsletter signup": number % 11 // 3 > 0, "unsubscribed": number < 10}
+    summary = intake.load(campaign, past=write(past.assign(**cases)))
+    assert summary["contactable"] == 390 and set(summary["past"][0]["outcomes"]) == {"outcome", *cases}
