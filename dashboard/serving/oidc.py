@@ -10,7 +10,10 @@ import streamlit as st
 from engine.errors import InputError
 
 # Anyone can open an account with these, so a login there proves nothing by itself.
-OPEN_PROVIDERS = ("accounts.google.com", "microsoftonline.com/common", "microsoftonline.com/consumers")
+OPEN_PROVIDERS = (
+    "accounts.google.com",
+    *(f"microsoftonline.com/{who}" for who in ("common", "consumers", "organizations")),
+)
 
 
 @cache
@@ -33,7 +36,8 @@ def check_setup() -> None:
 
 
 def admits(user: Mapping[str, Any]) -> bool:
-    email = str(user.get("email", "")).lower() if user.get("email_verified", True) else ""
+    verified = str(user.get("email_verified", True)).lower() == "true"  # some providers send it as text
+    email = str(user.get("email", "")).lower() if verified else ""
     listed = any(email == entry or (entry.startswith("@") and email.endswith(entry)) for entry in _allowed())
     return bool(user.get("is_logged_in")) and (listed or not _allowed())
 

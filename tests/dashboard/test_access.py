@@ -117,6 +117,7 @@ def test_the_app_refuses_a_newer_workspace_in_one_line(tmp_path):
         ({"email": "two@agency.example"}, False),
         ({"email": "buyer@notshop.example"}, False),
         ({"email": "buyer@shop.example", "email_verified": False}, False),
+        ({"email": "buyer@shop.example", "email_verified": "false"}, False),
         ({"email": "buyer@shop.example", "is_logged_in": False}, False),
     ],
 )
