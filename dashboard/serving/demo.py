@@ -19,6 +19,7 @@ MAX_VISITORS = 40
 MAX_BYTES = 200e6  # of one workspace
 EXPIRY = 3600  # seconds after a visitor's last click
 CROWDED_EXPIRY = 300  # when someone else needs the place
+SWEEP_EVERY = 10  # seconds between looks for expired workspaces
 
 
 @dataclass
@@ -64,7 +65,7 @@ class Demo:
 
     def workspaces(self) -> list[Workspace]:
         with self._lock:
-            if time.time() - self._swept > 10:
+            if time.time() - self._swept > SWEEP_EVERY:
                 self._expire(EXPIRY)
             return [visit.workspace for visit in self._visitors.values()]
 

@@ -97,24 +97,24 @@ class Grid:
 
     def _check(self) -> None:
         counts = [budget for budget in self.budgets if budget >= 1]
-        rules = {
-            f"Choose a protocol from: {', '.join(PROTOCOLS)}.": self.protocol in PROTOCOLS,
-            "Choose at least one data set, model, strategy and budget.": self.data and self._pairs() and self.budgets,
-            f"A budget is a whole number of customers from {MIN_BUDGET} up, or a share of the data up to 0.5.": all(
-                0 < budget <= 0.5 or (budget >= MIN_BUDGET and budget % 1 == 0) for budget in self.budgets
-            ),
-            "Use at least one seed.": self.seeds >= 1,
-            f"Use 1 to {MAX_ROUNDS} rounds, and no more than the budget.": 1
-            <= self.rounds
-            <= min([MAX_ROUNDS, *counts]),
-            "The audit share must lie between 0 and 1.": 0 <= (self.audit_share or 0) <= 1,
-            "The number of folds cannot be negative.": self.folds >= 0,
-            f"The first wave must be at least {MIN_BUDGET}, and fit in every budget.": self.protocol != "one-shot"
-            or MIN_BUDGET <= self.first_wave <= min(counts, default=self.first_wave),
-        }
-        for message, kept in rules.items():
-            if not kept:
-                raise InputError(message)
+        if self.protocol not in PROTOCOLS:
+            raise InputError(f"Choose a protocol from: {', '.join(PROTOCOLS)}.")
+        if not (self.data and self._pairs() and self.budgets):
+            raise InputError("Choose at least one data set, model, strategy and budget.")
+        if not all(0 < budget <= 0.5 or (budget >= MIN_BUDGET and budget % 1 == 0) for budget in self.budgets):
+            raise InputError(
+                f"A budget is a whole number of customers from {MIN_BUDGET} up, or a share of the data up to 0.5."
+            )
+        if self.seeds < 1:
+            raise InputError("Use at least one seed.")
+        if not 1 <= self.rounds <= min([MAX_ROUNDS, *counts]):
+            raise InputError(f"Use 1 to {MAX_ROUNDS} rounds, and no more than the budget.")
+        if not 0 <= (self.audit_share or 0) <= 1:
+            raise InputError("The audit share must lie between 0 and 1.")
+        if self.folds < 0:
+            raise InputError("The number of folds cannot be negative.")
+        if self.protocol == "one-shot" and not MIN_BUDGET <= self.first_wave <= min(counts, default=self.first_wave):
+            raise InputError(f"The first wave must be at least {MIN_BUDGET}, and fit in every budget.")
 
 
 def _mismatch(model: str, strategy: str) -> str | None:

@@ -23,11 +23,9 @@ from engine.store.workspace import Workspace, as_workspace
 VERSION = 2  # of the protocols and measures; raise it when results change
 COLUMNS = ["labels", "up20", "up40", "qini", "matched", "pehe", "seconds", "parts", "error"]
 START_UP = 5  # seconds for workers to load their libraries
-# Seconds for a unit of `_work` until this machine has been timed; other models get GUESS.
-PACE, GUESS = (
-    {"bayes": 0.4, "bart": 25, "cevae": 5, "umgnet-ngcf": 5, "ridge": 0.1, "bcf": 8},
-    1,
-)
+# Seconds for a unit of `_work` until this machine has been timed. Other models are taken to need one.
+PACE = {"bayes": 0.4, "bart": 25, "cevae": 5, "umgnet-ngcf": 5, "ridge": 0.1, "bcf": 8}
+UNIT_LABELS, UNIT_CUSTOMERS = 2000, 100_000  # learning from so many, or scoring so many, adds a unit to a fit
 
 
 class Benchmark:
@@ -154,12 +152,12 @@ class Benchmark:
 
     def _pace(self, model: str, data: str) -> float:
         timed = (cache.get(self.workspace, cache.key("pace", model, name)) for name in (data, None))
-        return next(filter(None, timed), PACE.get(model, GUESS))
+        return next(filter(None, timed), PACE.get(model, 1))
 
     def _work(self, cell: Cell) -> float:
         """A unit is one small fit."""
         customers = self._customers[cell.data]
-        return fits(cell, customers) * (1 + cell.labels(customers) / 2000 + customers / 100_000)
+        return fits(cell, customers) * (1 + cell.labels(customers) / UNIT_LABELS + customers / UNIT_CUSTOMERS)
 
     def _seconds(self, cell: Cell, result: Result) -> float:
         """What the cell itself took, from the seconds of one run."""

@@ -9,7 +9,7 @@ import pandas as pd
 from engine.campaign import exclusions
 from engine.campaign.plans import fit_budget
 from engine.campaign.snapshot import OVERTAKEN, Snapshot, excluded
-from engine.data.audience import Audience
+from engine.data.audience import Audience, check_audience
 from engine.data.matching import email_columns
 from engine.data.refresh import Refreshed, merge, supersede
 from engine.errors import InputError
@@ -31,8 +31,7 @@ class Refresh(NamedTuple):
 
 
 def set_audience(before: Snapshot, audience: Audience, adds: bool, preview: bool) -> Refresh:
-    if not isinstance(audience, Audience):
-        raise InputError("Make the customers into an Audience first, with Audience.from_frames.")
+    check_audience(audience)
     refreshed = combined(before, audience, adds)
     found = changes(before, refreshed)
     if not preview:
@@ -78,11 +77,16 @@ def changes(now: Snapshot, refreshed: Refreshed) -> Refresh:
         return Refresh(len(audience), int(after.sum()), len(audience), 0, 0, 0, 0)
     old, was = now.audience.people, known & now.contactable[rows]
     gone = audience.people.absent[: len(audience)]
-    missing = now.customers - known.sum() + (known & gone & ~old.absent[rows]).sum()
     inbox, earlier = audience.people.inbox[: len(audience)], pd.Series(old.inbox.array.take(rows, allow_fill=True))
-    moved = inbox.notna() & earlier.notna() & (inbox != earlier)
-    counts = after.sum(), (~known).sum(), missing, (was & ~after & ~gone).sum(), (known & ~was & after).sum()
-    return Refresh(len(audience), *map(int, counts), int(moved.sum()))  # type: ignore[call-arg]
+    return Refresh(
+        customers=len(audience),
+        contactable=int(after.sum()),
+        joined=int((~known).sum()),
+        missing=int(now.customers - known.sum() + (known & gone & ~old.absent[rows]).sum()),
+        refused=int((was & ~after & ~gone).sum()),
+        lifted=int((known & ~was & after).sum()),
+        new_email=int((inbox.notna() & earlier.notna() & (inbox != earlier)).sum()),
+    )
 
 
 def save(before: Snapshot, tables: dict[str, str], loaded: Loaded | None, files: str = "") -> None:

@@ -23,7 +23,7 @@ def main_measure(design: Design, log: OrderLog) -> str | None:
 
 def names(design: Design, log: OrderLog) -> dict[str, str]:
     """The outcome that each measure is stored under. The main outcome takes the place of the one that it is."""
-    measure, main = main_measure(design, log), design.outcome.name if design.outcome else ""
+    measure, main = main_measure(design, log), design.main or ""
     return {name: name for name in FROM_ORDERS if name != main} | ({measure: main} if measure else {})
 
 

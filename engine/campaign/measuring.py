@@ -9,9 +9,9 @@ from engine.campaign import from_orders
 from engine.campaign.revision import Revision
 from engine.campaign.rounds import checked_time
 from engine.campaign.snapshot import Snapshot
-from engine.data.measures import check_fit, fits, settled_direction, settled_kind
+from engine.data.measures import KIND_OF, check_fit, fits, settled_direction, settled_kind
 from engine.design.declared import Design
-from engine.design.outcomes import FROM_ORDERS, Outcome
+from engine.design.outcomes import Outcome
 from engine.store.state import Measured, Round, State
 
 MISFIT = "Check that this is the right column or, if the outcome was set wrongly, correct it first."
@@ -86,7 +86,7 @@ def redeclared(now: Snapshot, state: State, prices: dict[str, Any]) -> State:
     renames = redeclare(revision, design)
     if outcome := design.outcome:
         measure = from_orders.main_measure(design, revision.log) if revision.log.uploads else None
-        kind = outcome.kind or (measure and FROM_ORDERS.get(measure, "yes/no"))
+        kind = outcome.kind or (KIND_OF[measure] if measure else None)
         outcome = replace(outcome, kind=kind or settled_kind(outcome.name, revision.everywhere(outcome.name)))
         if outcome != design.outcome:  # prices in the old unit must not outlive it
             priced = now.design.changed(outcome=outcome, guardrails=(), **prices)

@@ -9,7 +9,7 @@ from engine.campaign.answers import Answers
 from engine.campaign.snapshot import Snapshot
 from engine.campaign.trials import learnt_from
 from engine.data import history
-from engine.design.outcomes import FROM_ORDERS
+from engine.data.measures import OF_KIND
 from engine.evaluation.power import Prospect
 from engine.store.preferences import Expectation
 
@@ -18,6 +18,8 @@ FROM_RESULTS = "Filled in from the hold-out's results so far. Change it as you l
 FROM_HISTORY = "Filled in from the orders of the customers who are eligible. Change it as you like."
 TYPICAL = {"bought": (0.05, None), "orders": (0.1, 0.4), "revenue": (5.0, 20.0)}  # mean and spread
 BASKETS = 1.3  # a customer's mean squared spend per order, over the square of their mean
+
+SMALLEST = 0.001  # a mean or spread, and how near a rate may come to 1: at either end a test's power is undefined
 
 Figures = tuple[float, float | None]
 
@@ -31,8 +33,8 @@ class Outlook(Prospect):
 
 def outlook(now: Snapshot) -> Outlook:
     """The user's own figures stand until there is a better source, or the outcome changes."""
-    own, kinds = now.preferences.expected, {str(kind): name for name, kind in FROM_ORDERS.items()}
-    outcome = kinds[now.design.kind] if now.design.kind else own.outcome
+    own = now.preferences.expected
+    outcome = OF_KIND.get(now.design.kind, own.outcome)
     figures, source = TYPICAL[outcome], EXAMPLES
     if now.results and learnt_from(now):
         (mean, spread), source = Answers(now).typical_outcome(), FROM_RESULTS
@@ -42,7 +44,7 @@ def outlook(now: Snapshot) -> Outlook:
         figures, source = found, FROM_HISTORY
     expected = own
     if own.mean is None or (own.source or EXAMPLES, own.outcome) != (source, outcome):
-        mean = _short(figures[0]) if figures[1] else min(0.999, _short(figures[0]))
+        mean = _short(figures[0]) if figures[1] else min(1 - SMALLEST, _short(figures[0]))
         expected = replace(own, outcome=outcome, mean=mean, spread=figures[1] and _short(figures[1]), source=source)
     mean, spread = expected.mean or 0, None if outcome == "bought" else expected.spread or TYPICAL[outcome][1]
     room = int((now.population & ~now.used).sum() * (CEILING if now.design.holdout == "everyone" else 1))
@@ -65,7 +67,7 @@ def _from_orders(now: Snapshot, outcome: str) -> Figures | None:
         chance = np.full(len(recent), recent.sum() / max(1, len(recent)))
     if not chance.any():
         return None
-    orders = -np.log1p(-chance.clip(max=0.999)) * now.design.window / history.WINDOW
+    orders = -np.log1p(-chance.clip(max=1 - SMALLEST)) * now.design.window / history.WINDOW
     if outcome == "bought":
         return float(np.mean(-np.expm1(-orders))), None
     size, square = (column(history.BASKET), BASKETS) if outcome == "revenue" else (1.0, 1.0)
@@ -73,4 +75,4 @@ def _from_orders(now: Snapshot, outcome: str) -> Figures | None:
 
 
 def _short(value: float) -> float:
-    return max(0.001, float(f"{value:.3g}"))
+    return max(SMALLEST, float(f"{value:.3g}"))

@@ -46,6 +46,5 @@ def _awaited(now: Snapshot) -> Iterator[tuple[Snapshot, Round]]:
             yield from ((other, round) for round in other.sends if round.pending)
 
 
-def _pending(other: Snapshot, round: Round) -> pd.Series:
-    ids = other.table(other.audience_files["ids"])["value"]  # without loading its whole audience
-    return ids.iloc[other.arms(round)["row"].to_numpy()[np.isnan(other.values(round))]]
+def _pending(other: Snapshot, round: Round) -> pd.Index:
+    return other.customer_ids[other.arms(round)["row"].to_numpy()[np.isnan(other.values(round))]]

@@ -19,7 +19,7 @@ from engine.data.past import Past, enrol, read_groups, read_outcomes, with_main
 from engine.data.past_features import completed, own_features
 from engine.design.declared import Design
 from engine.design.offers import SOLE_OFFER
-from engine.design.outcomes import FROM_ORDERS, Outcome
+from engine.design.outcomes import FROM_ORDERS, UNNAMED, Outcome
 from engine.errors import InputError
 from engine.models.base import Labels
 from engine.store import ledger
@@ -94,7 +94,7 @@ def add(before: Snapshot, past: Past, representative: bool, sent: str | None, wi
     with before.locked() as now:
         if (now.design, now.audience_files, len(now.past)) != (before.design, before.audience_files, len(before.past)):
             raise InputError(OVERTAKEN)
-        measure = f", measuring '{design.outcome.name}'" * (design.outcome.name != "outcome")
+        measure = f", measuring '{design.outcome.name}'" * (design.outcome.name != UNNAMED)
         entry = f"Added a past campaign of {len(rows):,} customers{measure}"
         rounds.add(now, replace(round, main=design.outcome.name), entry, design=design)
 

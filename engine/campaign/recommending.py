@@ -11,15 +11,15 @@ from engine.campaign import customers
 from engine.campaign.answers import Answers
 from engine.campaign.snapshot import Snapshot
 from engine.campaign.trials import trial_of
-from engine.data.audience import Audience
-from engine.data.eligibility import column_name, meets
+from engine.data.audience import Audience, check_audience
+from engine.data.eligibility import meets
 from engine.design.streams import Stream, stream
-from engine.errors import InputError
 from engine.evaluation.forecasts import Forecast, forecast_for
 from engine.evaluation.recommendation import Recommendation
 from engine.evaluation.shifts import shifts
 from engine.models.scores import Scores
 from engine.store.packing import digest
+from engine.tables.cells import called
 
 AWAITING, OFFERED = "awaiting a result", "already offered, or held out of a roll-out"
 _latest: dict[str, dict[str, Any]] = {}  # one forecast, for reading millions again would slow every change of a cost
@@ -27,8 +27,8 @@ _latest: dict[str, dict[str, Any]] = {}  # one forecast, for reading millions ag
 
 def recommend(answers: Answers, newer: Audience | None = None, include_offered: bool = False) -> Recommendation:
     """For the campaign's own customers, or for `newer` ones."""
-    if not isinstance(newer, Audience | None):
-        raise InputError("Give the newer customers as an Audience, such as Audience.from_frames makes.")
+    if newer is not None:
+        check_audience(newer)
     now, evidence = answers.now, answers.evidence()
     sent = [(r.arms, r.pending and r.results.get(r.main or "")) for r in now.sends]
     inputs = answers.assessment_inputs, str(sent), include_offered, newer and _fingerprint(newer)
@@ -89,13 +89,11 @@ def _columns(audience: Audience) -> tuple[list[str], Callable[[str], pd.Series]]
 
 def _has_rule(now: Snapshot, newer: Audience | None) -> bool:
     """A rule about a column that has since gone is passed over: it is only a comparison."""
-    try:
-        for names in [now.columns(), *([] if newer is None else [_columns(newer)[0]])] if now.design.rule else []:
-            for condition in now.design.rule:
-                column_name(condition.column, names)
-    except InputError:
+    rule = now.design.rule
+    if not rule:
         return False
-    return bool(now.design.rule) and all(condition.values for condition in now.design.rule)
+    lists = [now.columns()] if newer is None else [now.columns(), _columns(newer)[0]]
+    return all(condition.values and called(condition.column, names) for condition in rule for names in lists)
 
 
 def _rule_marks(answers: Answers, newer: Audience | None, forecast: Forecast) -> list[np.ndarray]:

@@ -17,12 +17,10 @@ from engine.data.measures import check_scale
 from engine.data.one_arm import REMEDY, silent_holdout
 from engine.data.outcomes import read_results
 from engine.design.declared import RESERVED, Design
-from engine.design.outcomes import Outcome
+from engine.design.outcomes import UNNAMED, Outcome
 from engine.errors import InputError
 from engine.store.state import Recording, Round
 from engine.tables.cells import check_frame, pick, words
-
-UNNAMED = "outcome"  # the column that holds the main outcome, whatever that is called
 
 
 class Column(NamedTuple):
@@ -56,7 +54,7 @@ def record_frame(
             f"{len(untested):,} of the customers in these results are not in {where}, such as "
             f"'{before.audience.ids[untested[0]]}'. Check that this is the right file. Nothing was recorded."
         )
-    first, main = leading(columns), before.design.outcome.name if before.design.outcome else UNNAMED
+    first, main = leading(columns), before.design.main or UNNAMED
     read = {words(name) for name in (*RESERVED, main)}  # a ledger's own columns, which say nothing of consent
     rounds = reported_on(before, rounds, first, columns[first].values)
 
@@ -241,7 +239,7 @@ def _refuse_if_one_sided(now: Snapshot, round: Round) -> None:
 def _read(now: Snapshot, results: pd.DataFrame) -> dict[str, Column]:
     """Each outcome's column, the main one first. That is `outcome`, or else the one with its name."""
     check_frame(results, "The results")
-    main, headers = now.design.outcome.name if now.design.outcome else UNNAMED, {words(name): name for name in results}
+    main, headers = now.design.main or UNNAMED, {words(name): name for name in results}
     found = {rail.name: headers[words(rail.name)] for rail in now.design.guardrails if words(rail.name) in headers}
     header = headers.get(UNNAMED, headers.get(words(main)))
     if header is not None or not found:

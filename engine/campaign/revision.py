@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from engine.campaign.snapshot import Snapshot
-from engine.design.declared import Design
 from engine.design.outcomes import FROM_ORDERS, Outcome
 from engine.store import ledger
 from engine.store.files import save_table
@@ -72,7 +71,7 @@ class Revision:
 
     @property
     def main(self) -> str | None:
-        return self.design.outcome.name if self.design.outcome else None
+        return self.design.main
 
     @property
     def sends(self) -> list[Round]:
@@ -144,7 +143,9 @@ class Revision:
         if log.uploads and log.table is None:
             log = replace(log, table=save_table(now.folder, self.orders))
         rounds = tuple(self._saved(round) for round in self.rounds.values())
-        state = replace(now.state, design=self.design, rounds=measuring(rounds, self.design), orders=log)
+        state = replace(
+            now.state, design=self.design, rounds=tuple(replace(r, main=self.main) for r in rounds), orders=log
+        )
         if what is None:
             return state
         pairs = list(zip(now.rounds, rounds, strict=True))
@@ -185,11 +186,6 @@ class Revision:
             results[name] = Measured(measured.table, measured.known, marks, new.column if new.stated.any() else None)
         results = {name: results[name] for name in (*FROM_ORDERS, *results) if name in results}  # the ledger's order
         return replace(round, results=results, closed=self._closed(round))
-
-
-def measuring(rounds: tuple[Round, ...], design: Design) -> tuple[Round, ...]:
-    """The rounds, counting their results of this design's main outcome."""
-    return tuple(replace(r, main=design.outcome.name if design.outcome else None) for r in rounds)
 
 
 def _offers(round: Round) -> int:

@@ -46,7 +46,7 @@ def new_round(
         described=ledger.save_described(now.folder, described or describe(now.audience, rows["row"].to_numpy()[taken])),
         described_from=() if described else now.model_files,
         kept=kept,
-        main=now.design.outcome.name if now.design.outcome else None,
+        main=now.design.main,
         **more,
     )
 

@@ -93,7 +93,7 @@ class Snapshot(Status):
         """Who has said no, or bounced. Someone who is only missing from a newer file has not."""
 
         def compute() -> np.ndarray:
-            return self.audience.people.refused()[: self.customers] | excluded(self.audience, self.exclusions)
+            return self.audience.people.refused[: self.customers] | excluded(self.audience, self.exclusions)
 
         return self.cached("opted out", 1, self.contact_inputs, compute, quick=True)
 

@@ -94,11 +94,8 @@ def _draw(now: Snapshot, round: Round) -> Draw:
 
 def _kept(round: Round, probability: np.ndarray) -> np.ndarray:
     """The chance of being among a round's described customers, before the arm is known."""
-    return (
-        probability * round.kept[1] + (1 - probability) * round.kept[0]
-        if min(round.kept) < 1
-        else np.ones(len(probability))
-    )
+    held, offered = round.kept
+    return probability * offered + (1 - probability) * held if min(round.kept) < 1 else np.ones(len(probability))
 
 
 def _part(now: Snapshot, round: Round, draw: Draw) -> Part:
@@ -160,9 +157,8 @@ def _audience(now: Snapshot, parts: list[Part], other: Audience | None) -> tuple
     if other is not None:
         _refuse_missing(now, other, copies)
     # A feature that no labelled customer has could teach a model nothing.
-    return stacked(today, copies, [name for name in today.features if name in known or not copies]), np.concatenate(
-        rows
-    )
+    names = [name for name in today.features if name in known or not copies]
+    return stacked(today, copies, names), np.concatenate(rows)
 
 
 def _refuse_missing(now: Snapshot, other: Audience, copies: list[Described]) -> None:

@@ -98,7 +98,7 @@ class Audience:
         return cls(ids, features, graph, products, pd.DataFrame(index=features.index), np.ones(count, bool))
 
     def reaching(self, contacts: Contacts) -> "Audience":
-        return replace(self, contactable=pd.isna(contacts.reasons())[: len(self)], contacts=contacts)
+        return replace(self, contactable=pd.isna(contacts.reasons)[: len(self)], contacts=contacts)
 
     @cached_property
     def people(self) -> Contacts:
@@ -109,7 +109,7 @@ class Audience:
             said = Consent({name: reading._replace(sure=True) for name, reading in found.items()}, [], [])
             refusals = said.refusals(self.details).where(pd.Series(~self.contactable), False, axis=0)
             contacts = Contacts.of(own_inboxes(self.ids, self.details, inbox_column(self.details)), refusals)
-        unexplained = pd.isna(contacts.reasons())
+        unexplained = pd.isna(contacts.reasons)
         unexplained[: len(self)] &= ~self.contactable
         unexplained[len(self) :] = False
         if not unexplained.any():
@@ -139,3 +139,8 @@ class Audience:
     def degree(self) -> np.ndarray:
         """How many different products each customer bought."""
         return np.diff(self.graph.indptr)
+
+
+def check_audience(audience: object) -> None:
+    if not isinstance(audience, Audience):
+        raise InputError("Make the customers into an Audience first, with Audience.from_frames.")

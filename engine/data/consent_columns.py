@@ -16,6 +16,7 @@ from engine.tables.dates import DATE, NO_DATE
 
 Sense = Literal["refusal", "maybe refusal", "permission", "setting", "topic", "status", "remarks", None]
 FEW = 30  # a column with more different values holds tags or notes, and nobody can be asked about each
+DATES_FROM = 10_000  # a larger number is a spreadsheet's day count, or Unix time
 IDS_FROM = 100  # a sample this large with no repeats holds ids, names or addresses
 
 
@@ -96,7 +97,7 @@ def meanings(column: pd.Series) -> pd.Series:
         Says.OFF: text.str.fullmatch(known.OFF.pattern),
         Says.IDLE: text.str.fullmatch(known.IDLE.pattern),
         Says.STAGE: text.str.fullmatch(known.STAGE.pattern),
-        Says.DATE: folded.str.fullmatch(DATE) | (number > 10_000),  # spreadsheet days and Unix time
+        Says.DATE: folded.str.fullmatch(DATE) | (number > DATES_FROM),
         Says.NUMBER: number.notna(),
     }
     says = pd.Series(np.select(list(tests.values()), np.array(list(tests)), np.array(Says.OTHER)), values, object)

@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from engine.tables.cells import EMAIL, arrow, as_text, sample, series, words
+from engine.tables.cells import EMAIL, MOST, arrow, as_text, sample, series, words
 
 ADDRESS = r"""[^\s<>()\[\],;:"@]+@[^\s<>()\[\],;:"'@]+\.[\pL\pN-]+"""
 SOMEONE_ELSE = re.compile(r"owner|manager|agent|\brep\b|staff|refer|invite|\bby\b|sender|\bfrom\b|store|branch")
@@ -52,18 +53,20 @@ class Contacts:
         main[order] = pd.Series(order).groupby(codes[order]).transform("first")
         return replace(self, main=main)
 
+    @cached_property
     def refused(self) -> np.ndarray:
         """A no holds for the inbox, under whichever id it turns up."""
         own = self.refusals.to_numpy(bool).any(axis=1)
         closed = pd.concat([self.inbox[own], self.aliases[own[self.aliases.index]]])
         return own | among(self.inbox, closed)
 
+    @cached_property
     def reasons(self) -> pd.Categorical:
         """Why each person is not contacted; blank for those who may be contacted."""
         obstacles = {
             "no consent": self.refusals.to_numpy(bool).any(axis=1),
             "not in the latest file": np.bincount(self.main, ~self.absent)[self.main] == 0,
-            "shares an e-mail with another customer": self.refused() | (self.main != np.arange(len(self))),
+            "shares an e-mail with another customer": self.refused | (self.main != np.arange(len(self))),
             "no e-mail": self.needs_inbox & self.inbox.isna().to_numpy(),
         }
         codes = np.select(list(obstacles.values()), range(len(obstacles)), -1)
@@ -96,7 +99,7 @@ def addresses_in(column: pd.Series) -> pd.Series:
 
 
 def holds_inboxes(column: pd.Series) -> bool:
-    return bool(sample(column).str.fullmatch(rf"{EMAIL}|.*<{EMAIL}>").mean() > 0.5)
+    return bool(sample(column).str.fullmatch(rf"{EMAIL}|.*<{EMAIL}>").mean() > MOST)
 
 
 def inbox_column(frame: pd.DataFrame) -> str | None:

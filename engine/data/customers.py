@@ -18,7 +18,18 @@ from engine.data.identifiers import keys, read_ids
 from engine.data.kinds import KINDS, convert, guess_kind
 from engine.errors import InputError
 from engine.tables import limits
-from engine.tables.cells import Question, arrow, as_text, cell, distinct, file_name, pick, row_numbers, spread
+from engine.tables.cells import (
+    Question,
+    arrow,
+    as_text,
+    cell,
+    distinct,
+    file_name,
+    first_rows,
+    pick,
+    row_numbers,
+    spread,
+)
 
 
 class Customers(NamedTuple):
@@ -55,23 +66,14 @@ def sort_out(
     refusals = consent.refusals(frame).rename(columns=str)
     kinds = {pick(frame, name).name: kind for name, kind in kinds.items()} | dict.fromkeys(consent.columns, "detail")
 
-    def read(name: str) -> tuple[str, object, str | None]:
-        kind = kinds.get(name) or guess_kind(frame[name])
-        return (kind, as_text(frame[name]).array, None) if kind == "detail" else (kind, *convert(frame[name], kind))
-
-    features: dict[str, object] = {}
-    details: dict[str, object] = {}
     names = [name for name in frame if id_column is None or name != ids.name]
     with ThreadPoolExecutor(2) as pool:  # Arrow works without the interpreter's lock
         originals = pool.submit(_originals, ids)
-        for name, (kind, values, note) in zip(progress.track(names), pool.map(read, names), strict=True):
-            (details if kind == "detail" else features)[str(name)] = values
-            findings.notes += [note] if note else []
+        features, details = _read_columns(frame[names], kinds, pool, findings)
     first = originals.result()
     kept = np.flatnonzero(first == np.arange(len(frame)))
     if not len(kept):
         raise InputError(f"{file_name(frame)} has no customers. It needs a header and a row for each customer.")
-    tables = [pd.DataFrame(columns, pd.RangeIndex(len(frame)), copy=False) for columns in (features, details)]
     if len(kept) < len(frame):
         repeat = (first >= 0) & (first != np.arange(len(frame)))
         if not keep_first:
@@ -79,11 +81,12 @@ def sort_out(
         findings.leave_out(ids, first < 0, "no id")
         findings.leave_out(ids, repeat, "repeats an id above")
         refusals = refusals[first >= 0].groupby(first[first >= 0]).any().reset_index(drop=True)
-        tables, ids = [table.iloc[kept].reset_index(drop=True) for table in tables], ids.iloc[kept]
+        features, details = (table.iloc[kept].reset_index(drop=True) for table in (features, details))
+        ids = ids.iloc[kept]
     index = pd.Index(as_text(ids).array)
-    contacts = Contacts.of(own_inboxes(index, tables[1], email or inbox_column(tables[1])), refusals, needs_inbox)
+    contacts = Contacts.of(own_inboxes(index, details, email or inbox_column(details)), refusals, needs_inbox)
     contacts = replace(contacts, id_name=str(ids.name or ""), dismissed=tuple(consent.dismissed))
-    return Customers(index, tables[0], tables[1], contacts, kept)
+    return Customers(index, features, details, contacts, kept)
 
 
 def purchase_graph(rows: np.ndarray, products: pd.Series, customers: int) -> tuple[sparse.csr_array, pd.Index]:
@@ -99,14 +102,36 @@ def purchase_graph(rows: np.ndarray, products: pd.Series, customers: int) -> tup
     return graph, pd.Index(names, dtype="str")
 
 
+def graph_rows(graph: sparse.csr_array, rows: np.ndarray) -> sparse.csr_array:
+    """These customers' purchases. Row -1 has bought nothing."""
+    return sparse.vstack([graph, sparse.csr_array((1, graph.shape[1]), dtype=np.float32)], "csr")[rows]
+
+
+def _read_columns(
+    frame: pd.DataFrame, kinds: Mapping[str, str], pool: ThreadPoolExecutor, findings: Findings
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The features, typed, and the details, as text."""
+
+    def read(name: str) -> tuple[str, object, str | None]:
+        kind = kinds.get(name) or guess_kind(frame[name])
+        return (kind, as_text(frame[name]).array, None) if kind == "detail" else (kind, *convert(frame[name], kind))
+
+    features: dict[str, object] = {}
+    details: dict[str, object] = {}
+    for name, (kind, values, note) in zip(progress.track(list(frame)), pool.map(read, frame), strict=True):
+        (details if kind == "detail" else features)[str(name)] = values
+        findings.notes += [note] if note else []
+    rows = pd.RangeIndex(len(frame))
+    return pd.DataFrame(features, rows, copy=False), pd.DataFrame(details, rows, copy=False)
+
+
 def _originals(ids: pd.Series) -> np.ndarray:
     """For each row, the first row with its id; -1 without an id."""
     text = arrow(keys(read_ids(ids)))
     if not text.null_count and pc.all(pc.less(text[:-1], text[1:])).as_py():  # sorted ids need no hashing
         return np.arange(len(ids))
     codes = text.combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy()
-    # Codes count up in order of appearance, so a row is an original where their maximum rises.
-    return spread(np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1)), codes, -1)
+    return spread(first_rows(codes), codes, -1)
 
 
 def _refuse_differences(ids: pd.Series, others: pd.DataFrame, first: np.ndarray, repeat: np.ndarray) -> None:

@@ -9,11 +9,12 @@ import pandas as pd
 
 from engine.design.who import ORDERED, Condition, Value
 from engine.errors import InputError
-from engine.tables.cells import as_text, fold, words
+from engine.tables.cells import as_text, called, fold
 from engine.tables.numbers import parse_numbers
 
 COMPARE = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
-MOST_CHOICES, RARE = 50, 5
+MOST_CHOICES = 50
+RARE = 5  # customers: a value that fewer have is not offered
 
 
 def meets(
@@ -27,7 +28,7 @@ def meets(
 
 
 def column_name(wanted: str, names: Collection[str]) -> str:
-    found = [name for name in names if name == wanted] or [name for name in names if words(name) == words(wanted)]
+    found = called(wanted, names)
     if not found:
         raise InputError(f"The customers have no column called '{wanted}'. They have: {', '.join(list(names)[:40])}.")
     return found[0]

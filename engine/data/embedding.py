@@ -1,4 +1,13 @@
-"""A spectral embedding of the purchase graph."""
+"""A spectral embedding of the purchase graph.
+
+With A the customers x products matrix, and d and p its row and column sums, the axes V are the leading right singular
+vectors of the regularised, normalised matrix
+
+    diag(d + 1 + CUSTOMER_PRIOR x mean d) ^ -1/2  A  diag(p + PRODUCT_PRIOR) ^ -1/2
+
+A customer is their row of A diag(p + PRODUCT_PRIOR) ^ -1/2 V, scaled to unit length. Each axis is then centred, and
+weighted by how far its squared singular value lies above the smallest one computed, which stands for chance.
+"""
 
 import numpy as np
 from scipy import sparse
@@ -6,6 +15,11 @@ from scipy import sparse
 DIMENSIONS = 32
 SPARE = 8  # further singular values, to see where chance alone puts them
 SAMPLE = 200_000  # customers enough to place the products
+PRODUCT_PRIOR = 25  # buyers added to each product's count, or the rarest products would weigh most
+CUSTOMER_PRIOR = 0.1  # of the mean degree, added likewise, or a few who buy little and alike would take an axis
+NOISE_FLOOR = 0.98  # of the smallest power; below 1, so that axes of equal power do not all vanish
+SHARPNESS = 1.5  # above 1, since a weak axis is also a noisy one
+CONSTANT = 1e-4  # the standard deviation below which an axis tells no customers apart
 
 
 def embed(graph: sparse.csr_array) -> np.ndarray:
@@ -18,11 +32,9 @@ def embed(graph: sparse.csr_array) -> np.ndarray:
     rank = min(DIMENSIONS + SPARE, *graph.shape)
     if graph.nnz == 0:
         return np.zeros((graph.shape[0], 0), np.float32)
-    # Best sellers say little about taste. Adding to each count keeps the rarest products from speaking loudest.
-    by_product = ((graph.sum(0) + 25) ** -0.5).astype(np.float32)
+    by_product = ((graph.sum(0) + PRODUCT_PRIOR) ** -0.5).astype(np.float32)  # best sellers say little about taste
     sample = graph[:: -(-graph.shape[0] // SAMPLE)]
-    # Likewise for customers, or a few who buy little and alike would take an axis for themselves.
-    by_customer = (sample.sum(1) + 1 + 0.1 * sample.nnz / sample.shape[0]) ** -0.5
+    by_customer = (sample.sum(1) + 1 + CUSTOMER_PRIOR * sample.nnz / sample.shape[0]) ** -0.5
     weighted = sparse.diags_array(by_customer) @ sample @ sparse.diags_array(by_product)
     _, values, directions = randomized_svd(weighted.astype(np.float32), rank, n_iter=6, random_state=0)
     embedding = graph @ np.ascontiguousarray((directions[:DIMENSIONS] * by_product).T)
@@ -32,7 +44,7 @@ def embed(graph: sparse.csr_array) -> np.ndarray:
 
     # The first axis is mere popularity, and counts no more than the second.
     power = np.minimum(values, values[:2].min()) ** 2 / (values[0] ** 2 + 1e-12) + 1e-9
-    strength = np.where(spread > 1e-4, power[:DIMENSIONS] - 0.98 * power[-1], 0) ** 1.5  # a weak axis is also noisy
+    strength = np.where(spread > CONSTANT, power[:DIMENSIONS] - NOISE_FLOOR * power[-1], 0) ** SHARPNESS
     if not strength.any():
         return embedding[:, :0]
     embedding *= np.sqrt(strength / strength[strength > 0].mean()) / (spread + 1e-12)

@@ -20,6 +20,7 @@ MAIN_CATEGORY, CATEGORIES = "Main category", "Categories bought"
 DERIVED = {RECENCY, FREQUENCY, SPEND, RECENT, LONG_RUN, RECENT_SPEND, TENURE, RATE, GAP, OVERDUE, BASKET, ITEMS}
 DERIVED |= {DISCOUNTED, DISCOUNT, RETURNED, SOON, MAIN_CATEGORY, CATEGORIES}
 
+DECIMALS = 6  # of a sum of money: a sale and its return then cancel exactly, in whatever order they are added
 DAY = np.timedelta64(1, "D")
 MONTH, SEASON = 30, 120  # days in which an order's weight falls to 1/e
 LONGEST_SILENCE = 10  # usual gaps; beyond that, two orders in one week long ago would make an outlier
@@ -50,7 +51,7 @@ def order_features(orders: pd.DataFrame, cutoffs: np.ndarray, lines: pd.DataFram
     buyer = row[counted]
 
     def total(column: pd.Series, where: np.ndarray) -> np.ndarray:
-        return np.bincount(row[where], column.to_numpy()[where], count).round(6)
+        return np.bincount(row[where], column.to_numpy()[where], count).round(DECIMALS)
 
     number = np.bincount(buyer, minlength=count)
     some = np.where(number > 0, number, np.nan)

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.errors import InputError
-from engine.tables.cells import EMAIL, arrow, as_text, cell, distinct, file_name, sample, series, spread
+from engine.tables.cells import EMAIL, MOST, arrow, as_text, cell, distinct, file_name, sample, series, spread
 from engine.tables.origin import origin, with_origin
 
 RUINED = r"\d([.,]\d+)?[eE]\+\d\d"
@@ -23,7 +23,7 @@ def read_ids(column: pd.Series) -> pd.Series:
 
 
 def holds_emails(column: pd.Series) -> bool:
-    return bool(sample(column).str.fullmatch(EMAIL).mean() > 0.5)
+    return bool(sample(column).str.fullmatch(EMAIL).mean() > MOST)
 
 
 def keys(column: pd.Series, check: bool = True) -> pd.Series:

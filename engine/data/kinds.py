@@ -9,14 +9,32 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.errors import InputError
-from engine.tables.cells import BLANKS, EMAIL, Parsed, Question, arrow, cell, distinct, fold, sample, spread, words
+from engine.tables.cells import (
+    BLANKS,
+    EMAIL,
+    MOST,
+    Parsed,
+    Question,
+    arrow,
+    cell,
+    distinct,
+    fold,
+    sample,
+    spread,
+    words,
+)
 from engine.tables.dates import DATE, parse_dates
 from engine.tables.numbers import NO, YES, parse_numbers
 
 FEATURE_KINDS = ("number", "category", "date")
 KINDS = (*FEATURE_KINDS, "detail")
 FEW = 20  # so few different values are categories, whatever the size of the file
-STRAYS = 0.02
+STRAYS = 0.02  # of a column of numbers may be words
+DATE_SHARE, NO_DATES = 0.8, 0.2  # of a column of dates: how much must look like one, and how much may prove none
+SENTENCE_SPACES = 5  # on average, in free text
+SHEET_DAYS = 15_000, 60_000  # a spreadsheet's day counts from 1941 to 2064
+COMPACT_DATES = 19_000_000  # from here on lie dates such as 20260331, and Unix time
+ACCOUNT_NUMBERS = 1e8  # all-different whole numbers of one length and of this size name something
 ID = re.compile(r"(.* )?(id|uuid|guid|key|ref|no|nr|#|number)|id .*|(customer|client|user|member|contact)id|index")
 PERSONAL = re.compile(
     r"((first|last|full|given|family|middle|sur|nick|user|customer|client|contact|billing|shipping|account) ?)?name"
@@ -40,34 +58,19 @@ def guess_kind(column: pd.Series) -> str:
     if _plain_numbers(text, name) and not isinstance(column.dtype, pd.CategoricalDtype):
         return "number"
     text = text[~text.str.lower().isin((*BLANKS, "inf", "-inf"))]
-    if text.empty:
+    if text.empty or _names_people(text, name):
         return "detail"
-    different = text.nunique()
-    varied = different > 0.5 * len(text)
-    if text.str.fullmatch(f"{EMAIL}|{PHONE}").mean() > 0.5 or (
-        PERSONAL.fullmatch(name) and not text.str.lower().isin(YES + NO).all()
-    ):
-        return "detail"
-    if ID.fullmatch(name) and (text.is_unique or (varied and different > FEW)):
-        return "detail"
-    if text.str.lower().str.fullmatch(DATE).mean() > 0.8 and _mostly_dates(text):
+    if text.str.lower().str.fullmatch(DATE).mean() > DATE_SHARE and _mostly_dates(text):
         return "date"
-    # A sample of a category with thousands of levels looks like ids, so the whole column has the last word.
-    unique = varied and different > FEW and (different == len(text) or column.nunique() > 0.5 * column.count())
-    labels = "detail" if unique else "category"
     coded = text.str.fullmatch(r"0\d+").any() or POSTCODE.search(name) or name.endswith(" id")
-    if coded or isinstance(column.dtype, pd.CategoricalDtype):
-        return labels
-    try:
-        numbers, unread = parse_numbers(text)
-    except InputError:  # numbers, though with something to settle
-        return "number"
-    numbers = numbers[~unread]
-    if len(numbers) > unread.sum() and (unread.sum() <= max(1, STRAYS * len(text)) or len(set(numbers)) > FEW):
-        if DATED.search(name) and (((numbers > 15e3) & (numbers < 6e4)) | (numbers > 19e6)).all():
-            return "date" if _mostly_dates(text) else "number"
-        return "detail" if _serial(numbers, name) else "number"
-    return "detail" if varied and text.str.count(" ").mean() >= 5 else labels
+    if not coded and not isinstance(column.dtype, pd.CategoricalDtype):
+        if kind := _numeric_kind(text, name):
+            return kind
+        if _varied(text) and text.str.count(" ").mean() >= SENTENCE_SPACES:
+            return "detail"
+    # A sample of a category with thousands of levels looks like ids, so the whole column has the last word.
+    unique = _varied(text) and text.nunique() > FEW and (text.is_unique or _varied(column.dropna()))
+    return "detail" if unique else "category"
 
 
 def convert(column: pd.Series, kind: str) -> tuple[np.ndarray | pd.Categorical, str | None]:
@@ -81,6 +84,34 @@ def convert(column: pd.Series, kind: str) -> tuple[np.ndarray | pd.Categorical, 
         raise InputError(f"{cell(column, parsed.unread)} is not a {kind}, and no other value there is.")
     others = f", like {count - 1:,} more there" if count > 1 else ""
     return parsed.values, f"{cell(column, parsed.unread)} is not a {kind} and was read as blank{others}."
+
+
+def _varied(values: pd.Series) -> bool:
+    return bool(values.nunique() > MOST * len(values))
+
+
+def _names_people(text: pd.Series, name: str) -> bool:
+    """Whether these are e-mails, phones, names or ids."""
+    if text.str.fullmatch(f"{EMAIL}|{PHONE}").mean() > MOST:
+        return True
+    if PERSONAL.fullmatch(name) and not text.str.lower().isin(YES + NO).all():
+        return True
+    return bool(ID.fullmatch(name) and (text.is_unique or (_varied(text) and text.nunique() > FEW)))
+
+
+def _numeric_kind(text: pd.Series, name: str) -> str | None:
+    """The kind of a column of numbers, which may also be dates or ids. None if it holds too much else."""
+    try:
+        numbers, unread = parse_numbers(text)
+    except InputError:  # numbers, though with something to settle
+        return "number"
+    numbers, strays = numbers[~unread], unread.sum()
+    if len(numbers) <= strays or (strays > max(1, STRAYS * len(text)) and len(set(numbers)) <= FEW):
+        return None
+    sheet_days = (numbers > SHEET_DAYS[0]) & (numbers < SHEET_DAYS[1])
+    if DATED.search(name) and (sheet_days | (numbers > COMPACT_DATES)).all():
+        return "date" if _mostly_dates(text) else "number"
+    return "detail" if _serial(numbers, name) else "number"
 
 
 def _plain_numbers(text: pd.Series, name: str) -> bool:
@@ -115,7 +146,7 @@ def _categories(column: pd.Series) -> tuple[pd.Categorical, str | None]:
 
 def _mostly_dates(text: pd.Series) -> bool:
     with suppress(Question):
-        return bool(parse_dates(text).unread.mean() < 0.2)
+        return bool(parse_dates(text).unread.mean() < NO_DATES)
     return True
 
 
@@ -128,4 +159,4 @@ def _serial(numbers: np.ndarray, name: str) -> bool:
     ):
         return False
     unnamed = re.fullmatch(r"(column|unnamed) \d+|row", name)
-    return bool(unnamed or np.median(np.diff(numbers)) == 1 or 1e7 <= numbers.max() / 10 < numbers.min())
+    return bool(unnamed or np.median(np.diff(numbers)) == 1 or ACCOUNT_NUMBERS <= numbers.max() < 10 * numbers.min())

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from engine.data.identifiers import keys, read_ids
 from engine.errors import InputError
-from engine.tables.cells import BLANKS, cell, distinct, is_among, spread, words
+from engine.tables.cells import BLANKS, cell, distinct, first_rows, is_among, spread, words
 from engine.tables.dates import NAT, NO_DATE, at_time_of_day, parse_dates
 from engine.tables.numbers import NO, require_numbers
 from engine.tables.origin import origin, with_origin
@@ -23,6 +23,11 @@ CANCELLED = re.compile(r"(wc-|order[ _])?(void(ed)?|cancell?ed|storniert)")
 WON, LOST = re.compile(r"(closed\W*|deal )?won"), re.compile(r"(closed\W*|deal )lost")
 UNDONE = re.compile(r"(wc-|fully[ _])?refunded|returned")
 CREDIT = re.compile(r"refund|return|credit note")
+FIRST_ORDER = np.datetime64("1970-01-02")  # an earlier date is how some system writes a blank
+SAME_VISIT = np.timedelta64(
+    1, "h"
+)  # a negative line so soon after the sale is a discount or a correction, not a return
+
 Columns = dict[str, pd.Series]  # by role
 
 
@@ -67,14 +72,14 @@ def group(lines: Lines, whole: bool) -> tuple[np.ndarray, bool]:
     """
     number, time, customer = lines.number, lines.time, lines.customers.cat.codes.to_numpy()
     order = _split(number, customer)
-    first = first_lines(order)
+    first = first_rows(order)
     named = number[first][(number[first] >= 0) & (customer[first] >= 0)]
     if reused := bool(len(named) and np.bincount(named).max() > 1):
         order = _split(order, pd.factorize(time.astype("M8[D]").view(np.int64))[0])
     by_time = number < 0
     if (returned := (lines.value if lines.total is None else lines.total) < 0).any():
         bought = earliest(order, np.where(returned, NAT, time))[order]
-        by_time |= returned & ~(time - bought < np.timedelta64(1, "h"))
+        by_time |= returned & ~(time - bought < SAME_VISIT)
     if by_time.any():
         moments = np.full(len(order), -1, np.int32)
         moments[by_time] = pd.factorize(time[by_time].view(np.int64))[0]
@@ -82,10 +87,6 @@ def group(lines: Lines, whole: bool) -> tuple[np.ndarray, bool]:
     if (number < 0).any() and (marks := _unnumbered(lines, whole)) is not None:
         order = _split(order, np.where(number < 0, marks, -1))
     return order, reused
-
-
-def first_lines(order: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(np.diff(np.maximum.accumulate(order), prepend=order.dtype.type(-1)))
 
 
 def earliest(order: np.ndarray, time: np.ndarray) -> np.ndarray:
@@ -143,7 +144,7 @@ def _times(columns: Columns, timezone: str) -> np.ndarray:
         times, unread = at_time_of_day(times, clock, timezone)
         if unread.any():
             raise InputError(f"{cell(clock, unread)} is not a time of day. Correct it, or leave the column unused.")
-    return times
+    return np.where(times < FIRST_ORDER, NAT, times)
 
 
 def _values(columns: Columns, units: np.ndarray | None, count: int) -> np.ndarray:

@@ -9,9 +9,10 @@ from engine.data.audience import Audience
 from engine.data.contacts import among, holds_inboxes, inboxes
 from engine.data.findings import Findings
 from engine.data.identifiers import float_twins, holds_emails, keys, locate, positions
-from engine.tables.cells import arrow, pick, sample, spread
+from engine.tables.cells import MOST, arrow, pick, sample, spread
 from engine.tables.origin import named
 
+GOOD_MATCH = 0.9  # of a sample: once a column holds so many, no other is tried
 OTHER_IDS = 0.1  # of the ids that two lists share: with more inboxes than this under another id, the ids are unrelated
 
 
@@ -72,10 +73,10 @@ def best_column(audience: Audience, values: pd.Series) -> tuple[str | None, int]
     for column in (None, *audience.details):
         known = known_by(audience, column)
         some = sample(known)
-        if column is None or some.nunique() > 0.5 * len(some):
+        if column is None or some.nunique() > MOST * len(some):
             count = pc.count_distinct(pc.index_in(arrow(keys(known, check=False)), wanted)).as_py()
             found[column] = count, holds_emails(some) == holds_emails(text)
-            if count > 0.9 * len(wanted):
+            if count > GOOD_MATCH * len(wanted):
                 break
     best = max(found, key=found.__getitem__)
     return best, found[best][0]

@@ -20,6 +20,7 @@ HARM = re.compile(  # the whole name, since "revenue net of refunds" and "lapsed
 NOT_A_SALE = re.compile(r"\b(visit|click|open|view|log ?in|sign|regist|install|download|subscri|repl[yi]|rede)")
 LAPSED = "lapsed"  # what orders give an outcome such as churn
 MEANINGS = {"bought": "who bought", "orders": "the number of orders", "revenue": "revenue", LAPSED: "who did not buy"}
+KIND_OF: dict[str, Kind] = FROM_ORDERS | {LAPSED: "yes/no"}
 OF_KIND: dict[str | None, str] = {kind: name for name, kind in FROM_ORDERS.items()}
 TYPICAL = 20  # results above zero, from which their median is a typical size
 APART = 10  # times: typical sizes as far apart as this are in different units

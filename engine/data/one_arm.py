@@ -19,6 +19,7 @@ CHANCE = 0.01  # of no held-out buyer, below which it is no accident in a file t
 BEYOND_CHANCE = 1e-9  # and in any file
 STRAY = 0.1  # of the recipients' rate: a credited measure may catch as many held-out customers, through other messages
 CREDITED = 0.5  # of recipients: no sending tool credits itself with more
+ONLY_RECIPIENTS = 0.9  # of a file's customers: if so many got the offer, it is no export of the whole shop
 REMEDY = (
     "An attribution or conversion report credits only people who got the message, so it would make any offer look "
     "like a success. Export all orders of the period from your shop or till instead."
@@ -33,7 +34,7 @@ def refuse_if_one_arm(name: str, headers: Iterable[str], rows: np.ndarray, arms:
     if found.empty or not found.treated.all():
         return
     # A full export shows untested customers too, and in a small one the hold-out may be missing by chance.
-    nobody_else = len(found) >= 0.9 * len(rows)
+    nobody_else = len(found) >= ONLY_RECIPIENTS * len(rows)
     if looks_like_attribution(headers) or (nobody_else and found.probability.prod() < CHANCE):
         raise InputError(f"{name} has {len(found):,} customers who got the offer and none from the hold-out. {REMEDY}")
 

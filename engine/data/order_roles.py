@@ -10,7 +10,7 @@ import pandas as pd
 from engine.data.kinds import FEW, guess_kind
 from engine.data.lines import VOID
 from engine.errors import InputError
-from engine.tables.cells import BLANKS, distinct, fold, is_among, sample, words
+from engine.tables.cells import BLANKS, MOST, distinct, fold, is_among, sample, words
 from engine.tables.numbers import parse_numbers
 
 NUMBER = r" ?(id|no|nr|num|number|key|code|ref|#)"
@@ -79,6 +79,9 @@ NOT_TRAIT = re.compile(r"\b(billing|shipping|card|address|zip|post ?code|postal|
 STEADY = 0.9  # Cohen's kappa between one customer's orders, for a column of any other name
 REPEATS = 0.1  # a customer file repeats few of its customers with other values
 HEAD = 50_000  # rows enough to see how a column varies within orders and customers
+PAIRED = 10 * HEAD  # rows in which one customer's successive orders are looked for
+ROUNDING = 0.011  # a line's amount may differ from price x quantity by a cent
+UNEVEN = 0.2  # of the orders with several lines: so many may have different amounts in a column of totals
 
 
 def order_roles(frame: pd.DataFrame, customer: pd.Series) -> dict[str, str]:
@@ -169,7 +172,7 @@ def _is_date(column: pd.Series) -> bool:
 
 
 def _is_clock(column: pd.Series) -> bool:
-    return bool(sample(column).str.fullmatch(CLOCK).mean() > 0.5)
+    return bool(sample(column).str.fullmatch(CLOCK).mean() > MOST)
 
 
 def _has_clock(column: pd.Series) -> bool:
@@ -197,13 +200,13 @@ def _is_total(frame: pd.DataFrame, found: dict[str, str], customer: pd.Series) -
     amount = pd.Series(parse_numbers(columns["amount"]).values)
     if "price" in columns:
         units = parse_numbers(columns["quantity"]).values if "quantity" in columns else 1
-        if np.allclose(amount.abs(), np.abs(parse_numbers(columns["price"]).values * units), 0, 0.011):
+        if np.allclose(amount.abs(), np.abs(parse_numbers(columns["price"]).values * units), 0, ROUNDING):
             return False
     # Lines that leave the customer or the date to the first line fall into a group of their own, which is harmless.
     marks = [columns[role] for role in ("order", "time", "time of day") if role in columns]
     orders = amount.groupby([distinct(column)[0] for column in (customer, *marks)]).agg(["size", "nunique"])
     orders = orders[orders["size"] > 1]
-    return bool((orders["nunique"] > 1).sum() <= 0.2 * len(orders))
+    return bool((orders["nunique"] > 1).sum() <= UNEVEN * len(orders))
 
 
 def _traits(frame: pd.DataFrame, customer: pd.Series, occasion: pd.Series | None) -> dict[str, str]:
@@ -221,14 +224,14 @@ def _traits(frame: pd.DataFrame, customer: pd.Series, occasion: pd.Series | None
     if occasion is not None:
         pairs = _successive(customer, occasion)
         others = (name for name, label in labels.items() if not NOT_TRAIT.search(label))
-        steady = (name for name in others if _steady(frame[name].iloc[: 10 * HEAD], *pairs))
+        steady = (name for name in others if _steady(frame[name].iloc[:PAIRED], *pairs))
         traits |= {name: "category" for name in steady if guess_kind(frame[name]) == "category"}
     return traits
 
 
 def _successive(customer: pd.Series, occasion: pd.Series) -> tuple[pd.Index, pd.Index]:
     """The positions of pairs of orders by one customer."""
-    who, when = (distinct(column.iloc[: 10 * HEAD])[0] for column in (customer, occasion))
+    who, when = (distinct(column.iloc[:PAIRED])[0] for column in (customer, occasion))
     rows = pd.DataFrame({"who": who, "when": when})[who >= 0].drop_duplicates().sort_values("who", kind="stable")
     again = np.flatnonzero(np.diff(rows.who) == 0)[:HEAD]
     return rows.index[again], rows.index[again + 1]

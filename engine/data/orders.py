@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 
 from engine import progress
 from engine.data.findings import Findings
+from engine.data.history import DECIMALS
 from engine.data.identifiers import read_ids
 from engine.data.kinds import convert
-from engine.data.lines import UNDONE, Columns, Lines, called_off, earliest, first_lines, group, read_lines, struck_out
+from engine.data.lines import UNDONE, Columns, Lines, called_off, earliest, group, read_lines, struck_out
 from engine.errors import InputError
 from engine.tables.cells import (
     BLANKS,
@@ -22,6 +23,7 @@ from engine.tables.cells import (
     cell,
     distinct,
     file_name,
+    first_rows,
     fold,
     is_among,
     series,
@@ -31,7 +33,8 @@ from engine.tables.cells import (
 from engine.tables.dates import NAT, are_days, parse_dates
 from engine.tables.numbers import NO, currency_of, parse_numbers, require_numbers
 
-THIN = 0.1  # of the earlier rate of orders: future ones that come more thinly are strays
+PRICED = ("total", "amount", "price")  # the roles that say what an order was worth, the most direct first
+STRAY_RATE = 0.1  # of the earlier rate of orders: future ones that are rarer than this are strays
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ def read_orders(columns: Columns, timezone: str, findings: Findings) -> Orders:
     """Uses `columns` up."""
     if not len(columns["id"]):
         raise InputError(f"{file_name(columns['id'])} has no orders in it.")
-    money = next((role for role in ("total", "amount", "price") if role in columns), None)
+    money = next((role for role in PRICED if role in columns), None)
     dated, priced, currency = "time" in columns, money is not None, money and _currency(columns, money)
     itemised = bool({"product", "product category", "price"} & set(columns))
     lines = read_lines(columns, timezone)
@@ -65,27 +68,24 @@ def read_orders(columns: Columns, timezone: str, findings: Findings) -> Orders:
     progress.report(0.5)
     # With neither products nor times of day, nothing suggests that two rows of one day are one order.
     order, reused = group(lines, whole=not itemised and are_days(lines.time, timezone))
-    line = first_lines(order)
+    line = first_rows(order)
     progress.report(0.8)
 
     void, struck = _void(columns, lines, order, findings)
     lines.value[struck] = 0
-    gross = (
-        np.bincount(order, lines.value) if lines.total is None else _total(columns["total"], lines.total, order, named)
-    )
-    net = gross - _refunds(columns["refund"], order, gross, priced) if "refund" in columns else gross
-    net = np.where(void, 0, net.round(6))
-    free = (gross == 0) & ~_any(order, lines.value < 0)
+    kept = (lines.value >= 0) & ~struck
+    gross, net, free = _values(columns, lines, order, void, priced)
     counted = ~void & ((net > 0) | free)
     if priced and (unpriced := counted & free & named[line]).any():
         findings.notes.append(f"{file_name(customers)}: {unpriced.sum():,} orders have no amount, and count as free.")
+
     table = {"line": line, "time": earliest(order, lines.time), "value": net, "counted": counted}
-    kept = (lines.value >= 0) & ~struck
     if priced or lines.units is not None:
-        table["returned"] = _returned(columns.get("status"), lines, order, ~void & (net < gross.round(6)))
+        table["returned"] = _returned(columns.get("status"), lines, order, ~void & (net < gross.round(DECIMALS)))
     if lines.units is not None:
         table["units"] = np.bincount(order, lines.units * kept)
     table |= _discounts(columns, order, lines.total is not None)
+
     category = columns.pop("product category", None)
     categories = None if category is None else convert(category, "category")[0]
     products, descriptions = _products(columns.pop("product", None), columns.pop("description", None))
@@ -117,15 +117,15 @@ def orders_of(orders: Orders, rows: np.ndarray) -> pd.DataFrame:
 def last_order(times: pd.Series) -> np.datetime64:
     """The time up to which an export shows that it is complete. NaT without any dated order.
 
-    A few orders that are dated in the future, such as pre-orders or slips of the pen, show nothing of the kind. They
-    are believed only if they come about as thickly as the orders before them, as when the time zone is wrong.
+    A few orders that are dated in the future, such as pre-orders or typing errors, show nothing of the kind. They
+    are believed only if they are about as frequent as the orders before them, as when the time zone is wrong.
     """
     now = pd.Timestamp.now("UTC").tz_localize(None)
     past, future = times[times <= now], np.sort(times[times > now].to_numpy())
     if len(future) and len(past):
         ages = np.sort((past.max() - past).to_numpy())
         as_long_before = np.searchsorted(ages, future - now.to_datetime64(), "right")
-        future = future[np.arange(1, len(future) + 1) >= THIN * as_long_before]
+        future = future[np.arange(1, len(future) + 1) >= STRAY_RATE * as_long_before]
     return future[-1] if len(future) else past.max().to_datetime64()
 
 
@@ -163,6 +163,18 @@ def _once(values: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray
     each = np.zeros(order.max() + 1)
     each[order[stated][::-1]] = values[stated][::-1]
     return each, stated & (values != each[order])
+
+
+def _values(
+    columns: Columns, lines: Lines, order: np.ndarray, void: np.ndarray, priced: bool
+) -> tuple[np.ndarray, ...]:
+    """Each order's value before and after refunds and cancellations, and whether it was free."""
+    if lines.total is None:
+        gross = np.bincount(order, lines.value)
+    else:
+        gross = _total(columns["total"], lines.total, order, lines.customers.notna().to_numpy())
+    net = gross - _refunds(columns["refund"], order, gross, priced) if "refund" in columns else gross
+    return gross, np.where(void, 0, net.round(DECIMALS)), (gross == 0) & ~_any(order, lines.value < 0)
 
 
 def _total(column: pd.Series, values: np.ndarray, order: np.ndarray, named: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from engine.errors import InputError
 from engine.tables.cells import BLANKS, Question, as_text, cell, distinct, file_name, fold, spread
 from engine.tables.numbers import parse_numbers, require_numbers
 
-STRAY = 0.02  # a group of one, or this much smaller than the largest offer's, is a slip of the pen and no offer
+STRAY = 0.02  # a group of one, or this much smaller than the largest offer's, is a typing error and no offer
 SHOWN = 12
 
 

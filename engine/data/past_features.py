@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from engine.data.audience import Audience
+from engine.data.customers import graph_rows
 from engine.data.descriptions import kind_of
 from engine.data.findings import Findings
 from engine.data.history import DERIVED
@@ -51,8 +51,7 @@ def completed(past: Past, then: Audience, today: Audience, findings: Findings, w
         return past
     features = then.features.join(today.features[lacking].reindex(past.rows).reset_index(drop=True))
     if purchases:
-        nothing = sparse.csr_array((1, len(today.products)), dtype=np.float32)
-        then = replace(then, graph=sparse.vstack([today.graph, nothing], "csr")[past.rows], products=today.products)
+        then = replace(then, graph=graph_rows(today.graph, past.rows), products=today.products)
     return replace(past, then=replace(then, features=features))
 
 

@@ -45,6 +45,8 @@ AMOUNTS = (
     r"(total |(placed )?order |conversion )?(spend|spent|revenue|sales|value|amount|orders|conversions)"
     r"|click(ed|s)?|open(ed|s)?"
 )
+ID_FILLED, ID_DIFFERENT = 0.9, 0.6  # the shares of an id column that are filled, and that differ, at the least
+MOST_GROUPS = 12  # of a past campaign, stray spellings included
 LEDGER = r"offer|chance|round|audit"  # a ledger's other columns, which say nothing of the customer
 PROBABILITY = r"(treatment )?(probability|propensity)"
 
@@ -143,7 +145,8 @@ def _own_id(frame: pd.DataFrame, details: pd.DataFrame, email: str | None) -> st
     candidates = [name for name in (*likely, *others) if name is not None and frame[name].count()]
 
     def fits(name: str) -> bool:
-        return frame[name].count() > 0.9 * len(frame) and (text := sample(frame[name])).nunique() > 0.6 * len(text)
+        text = sample(frame[name])
+        return frame[name].count() > ID_FILLED * len(frame) and text.nunique() > ID_DIFFERENT * len(text)
 
     return next(filter(fits, candidates), next(iter(candidates), None))
 
@@ -151,6 +154,6 @@ def _own_id(frame: pd.DataFrame, details: pd.DataFrame, email: str | None) -> st
 def _arm(frame: pd.DataFrame, past: bool) -> str | None:
     for name in frame:
         values = fold(sample(frame[name]).drop_duplicates()).str.replace("_", " ")
-        if 2 <= len(values) <= 12 and (any(map(CONTROL.fullmatch, values)) or re.fullmatch(ARM, words(name))):
+        if 2 <= len(values) <= MOST_GROUPS and (any(map(CONTROL.fullmatch, values)) or re.fullmatch(ARM, words(name))):
             return name
     return _named(frame, "group|segment|cell|sent|offer|e ?mailed") if past else None

@@ -8,7 +8,7 @@ import pandas as pd
 
 from engine.data.audience import Audience
 from engine.data.customers import purchase_graph
-from engine.data.history import CATEGORIES, DERIVED, MAIN_CATEGORY, RECENT, SPEND, order_features
+from engine.data.history import CATEGORIES, DECIMALS, DERIVED, MAIN_CATEGORY, RECENT, SPEND, order_features
 from engine.data.measures import LAPSED
 from engine.data.orders import Orders
 
@@ -94,7 +94,7 @@ def _with_returns(orders: pd.DataFrame) -> pd.DataFrame:
 
 def _net(sums: pd.DataFrame) -> pd.DataFrame:
     """Where all that was bought has been brought back, nothing counts as bought."""
-    value = sums.value.round(6)
+    value = sums.value.round(DECIMALS)
     return sums.assign(value=value, counted=sums.counted.mask((sums.returns > 0) & (value <= 0), 0))
 
 

@@ -13,6 +13,7 @@ Better = Literal["higher", "lower"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 WINDOW, LONGEST_WINDOW = 14, 366  # days
 FROM_ORDERS: dict[str, Kind] = {"bought": "yes/no", "orders": "count", "revenue": "money"}  # an export fills all three
+UNNAMED = "outcome"  # the column that holds the main outcome whatever that is called, and its name if it has no other
 OPTED_OUT = "opted out"  # the guardrail that every campaign has without asking
 OPTING_OUT = re.compile(r"(?<![a-z])(unsub|opt(ed|s)?[\W_]?out|do[\W_]?not[\W_]?contact)", re.IGNORECASE)
 

@@ -33,7 +33,7 @@ def read_customers(table: Table, findings: Findings, orders_by_email: bool = Fal
         email=None if email is None else str(email.name),
         needs_inbox=email is not None and by_email,
     )
-    label, reasons = (table.frame.iloc[:, 0] if ids is None else ids).iloc[found.kept], found.contacts.reasons()
+    label, reasons = (table.frame.iloc[:, 0] if ids is None else ids).iloc[found.kept], found.contacts.reasons
     for reason in reasons.categories:
         findings.leave_out(label, reasons == reason, f"not contacted: {reason}")
     return Audience.of(found)

@@ -130,7 +130,7 @@ def open_table(campaign: Campaign, source: Source, purpose: str, findings: Findi
 
 
 def _open(campaign: Campaign, source: Source, purpose: str, findings: Findings) -> Table:
-    file = _as_file(source)
+    file = as_file(source)
     path = staged(campaign, file.upload) if file.upload else file.path or ""
     read = read_rows(path, file.sheet, file.name, file.encoding)
     shape = hashlib.sha256("\n".join([purpose, *sorted(map(words, read.frame))]).encode()).hexdigest()[:16]
@@ -238,7 +238,7 @@ def inspect(campaign: Campaign, file: Source, purpose: str) -> dict[str, Any]:
     }
 
 
-def _as_file(source: Source) -> File:
+def as_file(source: Source) -> File:
     """A dict comes from a page, or from an imported campaign's drafts, so it must never name a path on the server."""
     if not isinstance(source, dict):
         return source if isinstance(source, File) else File(source)

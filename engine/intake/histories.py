@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from engine.data.audience import Audience
+from engine.data.customers import graph_rows
 from engine.data.findings import Findings
 from engine.data.history import DERIVED
 from engine.data.orders import Orders, last_order, read_orders
@@ -70,6 +70,6 @@ def with_earlier_history(audience: Audience, earlier: Audience, rows: np.ndarray
     """A new customer file alone must not lose the orders that were loaded with the last one."""
     names = [name for name in earlier.features if name in {*DERIVED, *traits} and name not in audience.features]
     derived = earlier.features[names].reindex(rows).reset_index(drop=True)
-    graph = sparse.vstack([earlier.graph, sparse.csr_array((1, len(earlier.products)), dtype=np.float32)], "csr")[rows]
+    graph = graph_rows(earlier.graph, rows)
     products = {"graph": graph, "products": earlier.products, "product_names": earlier.product_names}
     return replace(audience, features=audience.features.assign(**derived), **products)

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine import progress
 from engine.campaign import Campaign, past_campaigns, snapshot_of
-from engine.campaign import customers as lists
+from engine.campaign.customers import changes, combined, contactable, fresh, save
 from engine.campaign.snapshot import Snapshot
 from engine.data.audience import Audience
 from engine.data.findings import Findings
@@ -75,18 +75,19 @@ def load(
         labels, audience = read_past(before, audience, trial, context, findings)
     if listing is not None and any(match["on"] == "id" for match in findings.matches):
         listing.need("id")  # row numbers would match other files' ids by chance
-    changes = lists.changes(before, refreshed._replace(audience=audience))._asdict()
+
+    changed = changes(before, refreshed._replace(audience=audience))
     loaded = replace(loaded, from_orders=from_orders, **findings.report())
     report = {name: getattr(loaded, name) for name in ("orders_until", "orders_days", "from_orders", "traits")}
-    report |= findings.report() | {"changes": changes}
+    report |= findings.report() | {"changes": changed._asdict()}
     if preview:
-        return report | {"customers": changes["customers"], "contactable": changes["contactable"]}
+        return report | {"customers": changed.customers, "contactable": changed.contactable}
 
     progress.report(0.9, "Saving")
     loaded = replace(loaded, left_out_table=save_table(before.folder, findings.left_out()))
     saved, campaign = save_audience(before.folder, audience), Campaign(campaign.workspace, campaign.id)
     with campaign.workspace.write():
-        lists.save(before, saved, loaded, " and ".join(table.name for table in tables.values()))
+        save(before, saved, loaded, " and ".join(table.name for table in tables.values()))
         if labels is not None:
             past_campaigns.add(snapshot_of(campaign), labels, representative, past_date, window)
         if files.history and files.history.orders.currency and not before.design.currency:
@@ -105,10 +106,10 @@ def read_audience(
     """
     now, files = snapshot_of(campaign), _open(campaign, customers, orders, None, start)
     new = _new_customers(files, files.tables.get("customers"), refreshing=True)
-    audience = lists.fresh(now, new).audience if now.has_audience else new
+    audience = fresh(now, new).audience if now.has_audience else new
     if files.history is not None:
         audience = _with_orders(audience, files.history, files.findings)[0]
-    return replace(audience, contactable=lists.contactable(now, audience))
+    return replace(audience, contactable=contactable(now, audience))
 
 
 def _open(
@@ -154,14 +155,14 @@ def _refreshed(now: Snapshot, files: Files, listing: Table | None, from_orders: 
         return Refreshed(now.audience, np.arange(now.customers))
     new = _new_customers(files, listing, now.has_audience or bool(now.state.predecessors))
     if listing is None or listing.column("id") is not None or not now.has_audience:
-        return lists.combined(now, new, adds)
+        return combined(now, new, adds)
     # Row numbers say who is who only if it is the same file again.
     shared = new.features.columns.intersection(now.audience.features.columns)
     if len(new) == now.customers and new.features[shared].equals(now.audience.features[shared]):
-        return lists.combined(now, new, adds)
+        return combined(now, new, adds)
     if now.rounds or adds:
         raise InputError(f"{listing.name} has no id column, so its rows cannot be matched to earlier customers.")
-    return lists.fresh(now, new)._replace(before=np.full(len(new), -1))
+    return fresh(now, new)._replace(before=np.full(len(new), -1))
 
 
 def _described(

@@ -17,7 +17,7 @@ from engine.data.identifiers import read_ids
 from engine.data.matching import best_column, email_columns, listed
 from engine.data.roles import customer_column
 from engine.errors import InputError
-from engine.intake.files import Source, Table, open_table, place_of, remember
+from engine.intake.files import File, Source, Table, as_file, open_table, place_of, remember
 from engine.intake.summaries import summarise
 from engine.store.state import Place
 from engine.tables.cells import Question, cell, words
@@ -33,7 +33,7 @@ def exclude(campaign: Campaign, file: Source, everyone: bool | None = None, prev
     before, table = snapshot_of(campaign), open_table(campaign, file, "exclusions", Findings())
     audience, agreeing = before.audience, _agreeing(table)
     if everyone is None:
-        everyone = _everyone(table, file, agreeing)
+        everyone = _everyone(table, as_file(file), agreeing)
     leavers = table.frame if everyone else table.frame[~agreeing]
     if leavers.empty and not everyone:
         raise InputError(
@@ -82,12 +82,11 @@ def _agreeing(table: Table) -> np.ndarray:
     return np.logical_and.reduce([*says, table.frame.notna().any(axis=1).to_numpy() & bool(says)])
 
 
-def _everyone(table: Table, file: Source, agreeing: np.ndarray) -> bool:
+def _everyone(table: Table, said: File, agreeing: np.ndarray) -> bool:
     """Only what is said of this very file counts: a remembered role would pass over the next list in silence."""
     if not agreeing.any():
         return True
-    said = file if isinstance(file, dict) else vars(file) if hasattr(file, "roles") else {}
-    if "consent" in said.get("roles", {}).values() or said.get("yes") or any((said.get("consent") or {}).values()):
+    if "consent" in said.roles.values() or said.yes or any((said.consent or {}).values()):
         return False
     raise Question(
         f"{cell(table.frame[next(iter(table.consent.columns))], agreeing)} says that this customer may be contacted. "

@@ -16,9 +16,9 @@ from engine.campaign.rounds import checked_time
 from engine.campaign.snapshot import Snapshot
 from engine.data.findings import Findings
 from engine.data.matching import match_file
-from engine.data.measures import MEANINGS, check_size, order_measure
+from engine.data.measures import KIND_OF, MEANINGS, check_size, order_measure
 from engine.data.one_arm import refuse_if_one_arm
-from engine.data.orders import Orders, last_order, orders_of, read_orders
+from engine.data.orders import PRICED, Orders, last_order, orders_of, read_orders
 from engine.data.windows import Period
 from engine.design.declared import Design
 from engine.design.outcomes import FROM_ORDERS, Outcome
@@ -66,7 +66,7 @@ def record_orders(
         table = open_table(campaign, file, "orders", findings)
     with progress.stage(0.4, 0.8, "Adding up the orders"):
         export = _read(now, table, dates, period, findings)
-    amounts = next((name for name, role in table.file.roles.items() if role in ("total", "amount", "price")), None)
+    amounts = next((name for name, role in table.file.roles.items() if role in PRICED), None)
     facts: dict[str, Any] = {}
 
     def revise(revision: Revision) -> None:
@@ -114,7 +114,7 @@ def by_orders(
     measure = order_measure(outcome, vouched or bool(asked))
     if measure == "revenue" and not priced:
         raise InputError("Revenue needs amounts. Say which column holds the order's total or each line's amount.")
-    return replace(outcome, kind=FROM_ORDERS.get(measure, "yes/no")) if measure else outcome, measure
+    return replace(outcome, kind=KIND_OF[measure]) if measure else outcome, measure
 
 
 def export_period(orders: Orders, zone: str, first: str | None = None, last: str | None = None) -> Period:
@@ -123,12 +123,16 @@ def export_period(orders: Orders, zone: str, first: str | None = None, last: str
     if times.empty:
         raise InputError("None of the orders has a date.")
     start = moment(first or local(times.min(), zone).date(), zone)
-    end = last_order(times) if last is None else moment(last, zone, days_later=int(len(str(last)) <= 10))
+    end = last_order(times) if last is None else moment(last, zone, days_later=int(_is_day(last)))
     if last is not None and moment(last, zone) > moment(pd.Timestamp.now("UTC")):
         raise InputError(f"An export cannot cover {last}, which is still to come.")
     if first and last and end <= start:
         raise InputError(f"The export's first day, {first}, is after its last, {last}.")
     return start, end
+
+
+def _is_day(when: object) -> bool:
+    return len(str(when)) <= len("2026-03-31")
 
 
 def _read(

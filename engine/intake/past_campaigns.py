@@ -107,7 +107,7 @@ def _labels(
 def _outcomes(table: Table, design: Design, asked: str | None) -> list[pd.Series]:
     """The main one first: the one named as it is asked for or declared, or else the first of that kind."""
     roles, rails = table.file.roles, {words(rail.name): rail.name for rail in design.guardrails}
-    wanted, kind = asked or (design.outcome.name if design.outcome else ""), FROM_ORDERS.get(asked or "", design.kind)
+    wanted, kind = asked or design.main or "", FROM_ORDERS.get(asked or "", design.kind)
     named = [name for name in roles if wanted and words(name) == words(wanted)]
     found = [name for role in ("outcome", "further") for name in roles if roles[name] == role]
     if asked and asked not in FROM_ORDERS and not named:

@@ -50,18 +50,20 @@ def record(
     ids, headers = table.need("id"), _headers(now, table, guardrails or {}, absent_is_zero, findings)
     rows = match_file(now.audience, ids, table.file.match_on, findings)
     sends = now.sends if round is None else [latest]
-    columns = _columns(now, table, headers, np.where(np.append(members(now, sends), False)[rows], rows, -1))
+    columns = _columns(now, table, headers, np.where(_in_rounds(now, sends, rows), rows, -1))
     first = columns[name := recording.leading(columns)]
     if not absent_is_zero:
         sends = reported_on(now, sends, name, first.values) or sends
     elif round is None:
         sends = [(latest.holdout == "everyone" and repeated(now, sends, name, first.values)) or latest]
-    tested = np.append(members(now, sends), False)[rows]
+
+    tested = _in_rounds(now, sends, rows)
     given = tested & ~np.isnan(first.values[rows])
     findings.leave_out(ids, (rows >= 0) & ~tested, "not in this batch" if len(sends) == 1 else "not in any batch")
     findings.leave_out(ids, tested & ~given & (not absent_is_zero), "no result yet")
     if not any(tested[~np.isnan(column.values[rows])].any() for column in columns.values()):
         raise InputError(f"{table.name} has no result for any customer in a batch. Check that it is the right file.")
+
     main = name not in [rail.name for rail in now.design.guardrails]
     buyers_only = bool((first.values[rows[given]] != 0).all())
     adds = any((np.isnan(now.values(r)) & ~np.isnan(first.values[now.arms(r)["row"]])).any() for r in sends)
@@ -91,6 +93,11 @@ def record(
     return finish(campaign, table, revision, changes, sends, findings, preview, how, column=column, guardrails=used)
 
 
+def _in_rounds(now: Snapshot, rounds: list[Round], rows: np.ndarray) -> np.ndarray:
+    """Which of these rows are of a customer in the rounds. Row -1 is not."""
+    return np.append(members(now, rounds), False)[rows]
+
+
 def _headers(
     now: Snapshot, table: Table, said: dict[str, str | None], absent_is_zero: bool, findings: Findings
 ) -> dict[str, str | None]:
@@ -112,10 +119,10 @@ def _headers(
             return found
         if not absent_is_zero:
             table.need("outcome")
-        return {now.design.outcome.name if now.design.outcome else LISTED: None}
+        return {now.design.main or LISTED: None}
     header = str(column.name)
     _check_switch(now, table, header, findings)
-    return {now.design.outcome.name if now.design.outcome else " ".join(header.split())[:MAX_NAME]: header} | found
+    return {now.design.main or " ".join(header.split())[:MAX_NAME]: header} | found
 
 
 def _check_switch(now: Snapshot, table: Table, header: str, findings: Findings) -> None:

@@ -66,7 +66,7 @@ def _summary(now: Snapshot) -> dict[str, Any]:
 
 def _not_contacted(now: Snapshot) -> dict[str, int]:
     """How many, by the first reason that applies."""
-    reasons = pd.Series(now.audience.people.reasons()[: now.customers]).value_counts(sort=False).to_dict()
+    reasons = pd.Series(now.audience.people.reasons[: now.customers]).value_counts(sort=False).to_dict()
     reasons["on a do-not-contact list"] = (now.audience.contactable & ~now.contactable).sum()
     return {reason: int(count) for reason, count in reasons.items() if count}
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import pandas as pd
 
 Pair = tuple[np.ndarray, np.ndarray]
 
@@ -38,12 +37,6 @@ class Labels:
         for name, values in usual.items():
             if getattr(self, name).ndim == 0:
                 object.__setattr__(self, name, values)
-
-    @classmethod
-    def from_frame(cls, ledger: pd.DataFrame) -> "Labels":
-        """The rows of a ledger that have an outcome."""
-        known = ledger.dropna(subset="outcome")
-        return cls(*(known[name].to_numpy(copy=True) for name in ("row", "treated", "probability", "outcome", "round")))
 
     def __len__(self) -> int:
         return len(self.rows)

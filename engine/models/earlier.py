@@ -1,8 +1,11 @@
 """Learning from earlier campaigns, whose offers may since have stopped working.
 
 Either an offer's effect is unchanged, and all the labels are pooled; or it has changed, and only this campaign's count.
-The forecast averages the two fits by their posterior chances. These follow from how well the effect learnt earlier
-predicts two numbers measured now: the mean effect, and its slope along the earlier forecast.
+The forecast averages the two fits by their posterior chances. These follow from two numbers measured now, the mean
+effect and its slope along the earlier forecast. For each, with m as measured, v its variance and f as forecast:
+
+    unchanged   m ~ Normal(f, s)              s = v (1 + offers now / offers then) + (DRIFT f)^2
+    changed     m ~ Normal(0, s + f^2 + v)    about as large as the old effect, or as what could now be detected
 """
 
 from collections.abc import Callable
@@ -10,11 +13,13 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+from scipy.special import expit, logit
 
 from engine.models.base import Fit, Labels, Pair
 
 UNCHANGED = 0.85  # the prior chance; most offers work next month much as they did last month
 DRIFT = 0.15  # the standard deviation of an unchanged effect, as a share of itself
+FLAT = 1e-4  # a forecast whose range is under this share of its size has no slope to measure
 NEGLIGIBLE = 0.05  # a posterior chance that is not worth a fit
 
 
@@ -43,9 +48,8 @@ def chance_unchanged(then: Fit, past: Labels, own: Labels) -> float | None:
         return None
     measured, forecast, variance = _effect_along(own, *then.predict(own.rows))
     both = variance * (1 + own.treated.sum() / past.treated.sum()) + (DRIFT * forecast) ** 2
-    # A changed effect is centred on none, and is about as large as the old one or as what could now be detected.
-    odds = _log_density(measured - forecast, both) - _log_density(measured, both + forecast**2 + variance)
-    return float(UNCHANGED / (UNCHANGED + (1 - UNCHANGED) * np.exp(np.clip(-odds, -50, 50))))
+    log_bayes_factor = _log_density(measured - forecast, both) - _log_density(measured, both + forecast**2 + variance)
+    return float(expit(logit(UNCHANGED) + log_bayes_factor))
 
 
 def _effect_along(labels: Labels, baseline: np.ndarray, uplift: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -59,14 +63,14 @@ def _effect_along(labels: Labels, baseline: np.ndarray, uplift: np.ndarray) -> t
     )
     root = np.sqrt(weight)
     residual = labels.outcome - controls @ np.linalg.lstsq(controls * root[:, None], labels.outcome * root)[0]
-    luck = labels.treated - labels.probability
-    precision = weight * luck**2
+    centred_arm = labels.treated - labels.probability
+    precision = weight * centred_arm**2
     directions = np.array([np.ones(len(labels)), uplift - np.average(uplift, weights=precision)])
-    directions = directions[: 1 + (np.ptp(uplift) > 1e-4 * np.abs(uplift).max())]
+    directions = directions[: 1 + (np.ptp(uplift) > FLAT * np.abs(uplift).max())]
     information = directions**2 @ precision
     # The noisier arm's, or a few offers that met no buyer would look exact.
     noise = max(np.mean((weight * residual**2)[arm]) for arm in (labels.treated, ~labels.treated)) + 1e-12
-    measured, forecast = directions @ (weight * luck * residual), directions @ (precision * uplift)
+    measured, forecast = directions @ (weight * centred_arm * residual), directions @ (precision * uplift)
     return measured / information, forecast / information, noise / information
 
 

@@ -5,7 +5,6 @@ A table is therefore written in one transaction with a receipt. A file is first 
 renamed: while that hidden file is there, the list has not gone out.
 """
 
-import os
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,6 +13,7 @@ from engine.campaign import Campaign, snapshot_of
 from engine.campaign.snapshot import Snapshot
 from engine.intake.layouts import LaidOut, check_lists, lay_out
 from engine.intake.lists import save_list
+from engine.store.files import sync_folder
 from engine.store.routine import Delivery, Routine
 from engine.tables.databases import address_of
 
@@ -44,7 +44,7 @@ def deliver(campaign: Campaign) -> tuple[int, dict[str, int]] | None:
     if not delivery.prepared:
         for place in (place for place in lists if not address_of(place)):
             _hidden(place, receipt).touch()
-            _sync(place.parent)
+            sync_folder(place.parent)
         _note(campaign, replace(delivery, prepared=True))
     written = {str(place): len(one.table) for place, one in lists.items() if _write_once(one, place, receipt)}
     with campaign.workspace.write():
@@ -71,7 +71,7 @@ def _write_once(listed: LaidOut, place: Path, receipt: str) -> bool:
         return False
     save_list(listed.table, hidden, place.suffix)
     hidden.replace(place)
-    _sync(place.parent)
+    sync_folder(place.parent)
     return True
 
 
@@ -82,14 +82,6 @@ def _receipt(now: Snapshot, round: int) -> str:
 def _hidden(place: Path, receipt: str) -> Path:
     """Without the list's ending, so that a tool that watches for such files leaves it alone."""
     return place.with_name(f".{place.name}.{receipt}")
-
-
-def _sync(folder: Path) -> None:
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(handle)
-    finally:
-        os.close(handle)
 
 
 def _note(campaign: Campaign, delivery: Delivery | None) -> None:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from engine.data.audience import Audience
+from engine.data.audience import Audience, check_audience
 from engine.data.contacts import Contacts
 from engine.errors import InputError
 from engine.store.files import column_names, load_table, save_table
@@ -22,8 +22,7 @@ REFUSED, BETWEEN = "refused in ", "\x1f"  # before a consent column's name; betw
 
 
 def save_audience(folder: Path, audience: Audience) -> dict[str, str]:
-    if not isinstance(audience, Audience):
-        raise InputError("Make the customers into an Audience first, with Audience.from_frames.")
+    check_audience(audience)
     # Categories go as codes and levels, since Parquet keeps neither their order nor unused ones.
     categories = {name: column.cat for name, column in audience.features.select_dtypes("category").items()}
     levels = [pd.DataFrame({"feature": name, "level": cat.categories.astype(str)}) for name, cat in categories.items()]

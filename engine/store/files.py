@@ -35,10 +35,17 @@ def save_file(folder: Path, write: Callable[[IO[bytes]], object], suffix: str) -
             Path(temporary).replace(folder / name)
         finally:
             Path(temporary).unlink(missing_ok=True)
-        handle = os.open(folder, os.O_RDONLY)  # the rename must reach the disk before the database names the file
-        os.fsync(handle)
-        os.close(handle)
+        sync_folder(folder)  # before the database names the file
     return name
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the files that were just created or renamed in it survive a power cut."""
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)
 
 
 def find_file(folder: Path, name: str) -> Path:

@@ -15,19 +15,18 @@ from engine.data.measures import fits, settled_kind
 from engine.data.orders import order_keys
 from engine.design.declared import Design
 from engine.design.offers import COSTS, SOLE_OFFER
-from engine.design.outcomes import FROM_ORDERS, WINDOW, Outcome
+from engine.design.outcomes import FROM_ORDERS, UNNAMED, WINDOW, Outcome
 from engine.design.settings import Settings
 from engine.design.who import conditions
 from engine.errors import StorageError
 from engine.store import ledger, state
-from engine.store.audiences import MODEL_PARTS, load_audience
+from engine.store.audiences import MODEL_PARTS, PARTS, load_audience
 from engine.store.files import load_table, save_table
 from engine.store.packing import unpack
 from engine.store.preferences import Expectation, ListFormat, Preferences
 
 T = TypeVar("T")
 Saved = dict[str, Any]  # settings, notes, tables (by name), rounds (each with its `rows`) and history
-AUDIENCE = (*MODEL_PARTS, "ids", "products", "details", "contactable")
 
 
 def read(db: Database, campaign: dict[str, Any]) -> Saved:
@@ -44,7 +43,7 @@ def read(db: Database, campaign: dict[str, Any]) -> Saved:
 def upgrade(folder: Path, saved: Saved) -> state.State:
     """Its tables are already in `folder`."""
     notes, tables = saved["notes"], saved["tables"]
-    audience = {part: tables[part] for part in AUDIENCE if part in tables}
+    audience = {part: tables[part] for part in PARTS if part in tables}
     outcome = _outcome(saved)
     rounds = [_round(folder, saved, number, outcome) for number in range(len(saved["rounds"]))]
     with suppress(StorageError):  # one campaign's damaged file must not keep the others from opening
@@ -87,7 +86,7 @@ def _outcome(saved: Saved) -> Outcome | None:
         return Outcome(used["outcome"], FROM_ORDERS[used["outcome"]], used["window"], "higher")
     if np.isnan(values).all():
         return None
-    return Outcome("outcome", settled_kind("outcome", values), used["window"] if used else WINDOW, "higher")
+    return Outcome(UNNAMED, settled_kind(UNNAMED, values), used["window"] if used else WINDOW, "higher")
 
 
 def _design(notes: dict[str, Any], settings: Settings, outcome: Outcome | None) -> Design:

@@ -1,8 +1,8 @@
 """Columns as text, and the words for pointing a user at one cell."""
 
 import re
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,10 @@ from engine.tables.origin import origin, with_origin
 BLANKS = ("", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "null", "none", "nil", "<na>", "\\n", "missing",
           "-", "--", "–", "—", "?", ".", "(blank)", "(empty)", "(none)", "(null)")  # fmt: skip
 TEXT = pd.StringDtype("pyarrow", np.nan)
+EXACT = 2**53  # a float holds every whole number below this
+TRIAL = 200  # cells to cast before a whole column is: a cast that fails is slow
 EMAIL = r"[^@\s]+@[^@\s]+\.[^@\s]+"
+MOST = 0.5  # a column is taken to hold what more than this share of its sample does
 SAMPLE, RUN = 2000, 40  # a sample is runs of cells, evenly spaced
 
 
@@ -49,19 +52,23 @@ def tidy(text: pa.ChunkedArray) -> pa.ChunkedArray:
     return pa.chunked_array([_tidy(chunk) for chunk in text.chunks], pa.large_string())
 
 
-def _tidy(text: pa.Array) -> pa.Array:
-    if not len(text):
-        return text
+def _is_tidy(text: pa.Array) -> bool:
+    """A look at each cell's first and last byte, which spares most columns the slower trimming. False if in doubt."""
     _, offsets, data = text.buffers()
     bounds = np.frombuffer(offsets, np.int64)[text.offset : text.offset + len(text) + 1]
     letters = np.frombuffer(data or b"", np.int8)  # signed, so that all beyond ASCII sorts below the space
     starts, ends = bounds[:-1], bounds[1:]
-    if np.count_nonzero(starts == ends) == text.null_count:
-        if not len(letters) or letters.min() > ord("'"):
-            return text
-        first, last = letters.take(starts, mode="clip"), letters.take(ends - 1, mode="clip")
-        if not (((first <= ord(" ")) | (first == ord("'")) | (last <= ord('"'))) & (starts < ends)).any():
-            return text
+    if np.count_nonzero(starts == ends) != text.null_count:  # some cells are empty, and not yet blank
+        return False
+    if not len(letters) or letters.min() > ord("'"):
+        return True
+    first, last = letters.take(starts, mode="clip"), letters.take(ends - 1, mode="clip")
+    return not (((first <= ord(" ")) | (first == ord("'")) | (last <= ord('"'))) & (starts < ends)).any()
+
+
+def _tidy(text: pa.Array) -> pa.Array:
+    if not len(text) or _is_tidy(text):
+        return text
     text = pc.utf8_trim(text, " \t\r\n\0\x1a\xa0\u200b\u202f\u3000\ufeff")
     if pc.any(pc.or_(pc.starts_with(text, "'"), pc.starts_with(text, '="'))).as_py():
         text = pc.replace_substring_regex(text, r"""(?s)^(?:'([-+=@0-9].*)|="([^"]*)")$""", r"\1\2")
@@ -78,7 +85,7 @@ def as_text(column: pd.Series) -> pd.Series:
         text = arrow(as_text(column.cat.categories.to_series())).take(pa.array(codes, mask=codes < 0))
     elif pd.api.types.is_float_dtype(column) or held == "floating":
         numbers = column.to_numpy(float, na_value=np.nan)
-        whole = (numbers == np.round(numbers)) & (np.abs(numbers) < 2**53)
+        whole = (numbers == np.round(numbers)) & (np.abs(numbers) < EXACT)
         integers = pa.array(np.where(whole, numbers, 0).astype(np.int64)).cast(pa.large_string())
         text = pc.if_else(whole, integers, pa.array(numbers, from_pandas=True).cast(pa.large_string()))
     elif pd.api.types.is_integer_dtype(column):
@@ -101,6 +108,11 @@ def distinct(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
 def spread(values: np.ndarray, codes: np.ndarray, blank: object) -> np.ndarray:
     """Undo `distinct` for something worked out on the different values."""
     return np.append(values, np.array([blank], values.dtype))[codes]
+
+
+def first_rows(codes: np.ndarray) -> np.ndarray:
+    """Where each code first stands. Codes count up in order of appearance, so that is where their maximum rises."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=codes.dtype.type(-1)))
 
 
 def fold(text: pd.Series) -> pd.Series:
@@ -165,9 +177,15 @@ def check_frame(frame: object, what: str) -> None:
         raise InputError(f"{what} must be a DataFrame, such as read_table gives, not a {type(frame).__name__}.")
 
 
+def called(name: object, names: Iterable[Any]) -> list[Any]:
+    """Those of `names` that are this one or, if none is, that differ from it only in case and spacing."""
+    names = list(names)
+    return [one for one in names if one == name] or [one for one in names if words(one) == words(name)]
+
+
 def pick(frame: pd.DataFrame, name: object) -> pd.Series:
     """A column by name, whatever its case and spacing."""
-    found = [c for c in frame if c == name] or [c for c in frame if words(c) == words(name)]
+    found = called(name, frame)
     if not found and name is not None and name in frame.index.names:
         return frame.index.get_level_values(name).to_series(index=frame.index)
     if len(found) != 1:

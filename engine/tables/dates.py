@@ -14,6 +14,7 @@ from engine.errors import InputError
 from engine.tables.cells import (
     BLANKS,
     SAMPLE,
+    TRIAL,
     Parsed,
     Question,
     arrow,
@@ -31,6 +32,11 @@ from engine.tables.origin import origin
 
 NAT = np.datetime64("NaT", "us")
 NO_DATE = re.compile(r"(000[01]|9999)-.*")  # what databases write for a blank
+FIRST_YEAR, LAST_YEAR = 1800, 2200  # any other stands for no date
+CENTURY_TURN = 45  # a two-digit year below this is in the 2000s
+SHEET_EPOCH = 25_569  # a spreadsheet's day count on 1 January 1970
+LAST_SHEET_DAY = 80_000  # in 2119
+UNIX_SECONDS, UNIX_MILLISECONDS = 1e8, 1e11  # each is taken to start here, in 1973
 MONTHS = ("jan", "feb", "mar mär", "apr", "may mai", "jun", "jul", "aug", "sep", "oct okt", "nov", "dec dez")
 MONTH_NUMBERS = {name: number for number, names in enumerate(MONTHS, 1) for name in names.split()}
 ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "est": -5, "edt": -4, "cst": -6, "cdt": -5}
@@ -58,13 +64,13 @@ def parse_dates(column: pd.Series, timezone: str = "UTC") -> Parsed:
         return Parsed(_to_utc(pd.DatetimeIndex(column), timezone), np.zeros(len(column), bool))
     for zone, prepare in ISO_FORMS if column.dtype == "str" else ():
         with suppress(pa.ArrowInvalid):
-            prepare(arrow(column)[:200]).cast(pa.timestamp("us", zone))  # a cast that fails is slow
+            prepare(arrow(column)[:TRIAL]).cast(pa.timestamp("us", zone))
             times = prepare(arrow(column)).cast(pa.timestamp("us", zone)).to_numpy()
             return Parsed(_to_utc(pd.DatetimeIndex(times), zone or timezone), np.zeros(len(column), bool))
     codes, text = distinct(column)
     text = fold(text)
     parts = extract(text, DATE)
-    clock, offset = _clock(parts, column, codes), _offset(parts)
+    clock, offset = _days(parts, column, codes) + _time_of_day(parts), _offset(parts)
     counted = text.str.fullmatch(r"\d{5,13}(\.\d+)?").to_numpy()
     clock[counted], offset[counted] = _counted(text[counted])
     times = np.where(np.isnat(offset), _to_utc(pd.DatetimeIndex(clock), timezone), clock - offset)
@@ -117,8 +123,8 @@ def local(time: object, timezone: str) -> pd.Timestamp:
 
 
 def _to_utc(times: pd.DatetimeIndex, timezone: str) -> np.ndarray:
-    if times.min().year < 1800 or times.max().year > 2200:  # these stand for no date
-        times = times.where((times.year >= 1800) & (times.year <= 2200))
+    if times.min().year < FIRST_YEAR or times.max().year > LAST_YEAR:
+        times = times.where((times.year >= FIRST_YEAR) & (times.year <= LAST_YEAR))
     if times.tz is None and timezone != "UTC":
         try:
             times = times.tz_localize(timezone, ambiguous=np.ones(len(times), bool), nonexistent="shift_forward")
@@ -132,7 +138,8 @@ def _number(text: pd.Series, otherwise: float = np.nan) -> np.ndarray:
     return np.where(np.isnan(numbers), otherwise, numbers)
 
 
-def _clock(parts: pd.DataFrame, column: pd.Series, codes: np.ndarray) -> np.ndarray:
+def _days(parts: pd.DataFrame, column: pd.Series, codes: np.ndarray) -> np.ndarray:
+    """From a date's three parts as written: `a`, `b` and `c`. Which is which is settled for the column as a whole."""
     a, b, c = (_number(parts[name]) for name in "abc")
     named_first, named_second = np.isnan(a), np.isnan(b)
     short = ((parts.a.str.len() == 2) & (parts.c.str.len() == 2)).to_numpy() & ~named_second
@@ -146,13 +153,16 @@ def _clock(parts: pd.DataFrame, column: pd.Series, codes: np.ndarray) -> np.ndar
     month_first = named_first | (unsure & (~dotted if day_first is None else not day_first))
     year, day = np.where(year_first, a, c), np.select([year_first, month_first], [c, b], a)
     two_digits = np.where(year_first, parts.a.str.len(), parts.c.str.len()) == 2
-    year = year + two_digits * np.where(year < 45, 2000, 1900)
+    year = year + two_digits * np.where(year < CENTURY_TURN, 2000, 1900)
     days = pd.DataFrame({"year": year, "month": np.where(month_first, a, b), "day": day})
     days = days[days.notna().all(axis=1) & (year >= 1000)]
+    return pd.to_datetime(days, errors="coerce").reindex(parts.index).to_numpy("M8[us]")
+
+
+def _time_of_day(parts: pd.DataFrame) -> np.ndarray:
     hour, minute, second = (_number(parts[name], 0) for name in ("hour", "minute", "second"))
     hour = np.where(parts.half.isin(["a", "p"]), hour % 12 + 12 * (parts.half == "p"), hour)
-    time = np.round((hour * 3600 + minute * 60 + second) * 1e6).astype("m8[us]")
-    return pd.to_datetime(days, errors="coerce").reindex(parts.index).to_numpy("M8[us]") + time
+    return np.round((hour * 3600 + minute * 60 + second) * 1e6).astype("m8[us]")
 
 
 def _year_first(
@@ -201,8 +211,9 @@ def _offset(parts: pd.DataFrame) -> np.ndarray:
 def _counted(text: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Dates written as one number: a spreadsheet's day count, 20260331, or Unix seconds or milliseconds."""
     number = _number(text)
-    unix = number > 1e8
-    seconds = np.select([number < 8e4, number > 1e11, unix], [(number - 25569) * 86400, number / 1000, number], np.nan)
+    unix = number > UNIX_SECONDS
+    forms = [number < LAST_SHEET_DAY, number > UNIX_MILLISECONDS, unix]
+    seconds = np.select(forms, [(number - SHEET_EPOCH) * 86400, number / 1000, number], np.nan)
     compact = pd.to_datetime(text.where(text.str.len() == 8), format="%Y%m%d", errors="coerce").to_numpy("M8[us]")
     clock = np.where(np.isnat(compact), np.round(seconds).astype("M8[s]"), compact)
     return clock, np.where(unix, 0, np.nan).astype("m8[m]")

@@ -23,7 +23,8 @@ from engine.tables.unpacking import BLOCK, Content
 SEPARATORS = ",;\t|"
 UNICODE, ASSUMED = ["utf_8", "utf_16"], "cp1252"
 OTHER_FORMATS = ("%PDF", "<!", "<?xml", "<html", "{", "[{")
-HEAD_ROWS = 200
+HEAD_ROWS = 200  # from which the separator and the header are told
+EVEN_ROWS = 0.2  # of those: unless a separator cuts more of them alike, the file has one column
 UNCLOSED = "a quotation mark is never closed. Export the file again."
 TOO_WIDE = "has more cells than the header. A value that holds the separator needs quotation marks around it."
 csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
@@ -118,7 +119,7 @@ def _separator(head: str) -> str:
         return count / len(widths), separator != ",", width
 
     best = max((s for s in SEPARATORS if s in head), key=evenness, default=",")
-    return best if evenness(best)[0] > 0.2 else ","
+    return best if evenness(best)[0] > EVEN_ROWS else ","
 
 
 def _parse(content: Content, survey: Survey, separator: str, width: int, on_odd_row: object = None) -> pa.Table:

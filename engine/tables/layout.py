@@ -13,6 +13,8 @@ from engine.tables.cells import BLANKS, EMAIL, series, tidy
 from engine.tables.origin import Origin, with_origin
 
 EDGE_ROWS = 30  # how far from either end titles and footers are looked for
+HEADER_WIDTH = 0.6  # of the fullest row's cells, which a header has at the least
+TITLE_ROWS = 10  # how far below a wide title its header is looked for
 VALUE = re.compile(rf"[-+($€£]*\d[-\d.,:/%)€£ TZ+eE]*|{EMAIL}|yes|no|true|false", re.IGNORECASE)
 TOTAL = re.compile(r"((grand |sub-?)?totals?|sum|(gesamt)?summe|gesamt|totaal|totale)\s*(\(.*\))?:?", re.IGNORECASE)
 STATISTIC = re.compile(r"(average|avg|mean|median|count|min(imum)?|max(imum)?):?", re.IGNORECASE)
@@ -27,10 +29,10 @@ def find_header(rows: Sequence[Row]) -> int:
     filled = [_filled(row) for row in rows[:EDGE_ROWS]]
     filled = [[] if row and re.match("sep=|```", row[0]) else row for row in filled]
     counts = [len(set(row)) for row in filled]
-    first = next((index for index, count in enumerate(counts) if count > 0.6 * max(counts)), 0)
+    first = next((index for index, count in enumerate(counts) if count > HEADER_WIDTH * max(counts)), 0)
     if len(rows) > 1 and counts[0] and not rows[0][0] and rows[1][:1] == ["0"]:  # pandas leaves its index unnamed
         return 0
-    for index in range(first + 1, min(first + 10, len(filled) - 1)):
+    for index in range(first + 1, min(first + TITLE_ROWS, len(filled) - 1)):
         row = filled[index]
         names_only = row != filled[first] and not any(_is_value(c) or c.lower() in BLANKS for c in row)
         apart = not filled[index - 1] or any(DAY.search(cell) for cell in filled[first])
@@ -56,17 +58,13 @@ def cut_out(grid: pa.Table, name: str, notes: list[str]) -> pd.DataFrame:
 
     empty = _empty(body)
     end = _end(body[: len(body) - int(np.argmin(empty[::-1]))]) if not empty.all() else 0
-    body, empty = body[:end], empty[:end]
-    marked = pc.is_in(body[0], pa.array([header[0] or "", "Subtotal", "Sub-total"])).to_numpy()
-    for position in np.flatnonzero(marked):
-        empty[position] = (row := _rows(body[position : position + 1])[0]) == header or row[0] != header[0]
-    if end and _are_units(_rows(body[:1])[0]):
-        empty[0] = True
+    body = body[:end]
+    dropped = empty[:end] | _headings(body, header)
 
-    columns = zip(_names(header, used), (body.filter(~empty) if empty.any() else body).columns, strict=True)
+    columns = zip(_names(header, used), (body.filter(~dropped) if dropped.any() else body).columns, strict=True)
     frame = pd.DataFrame({label: series(column) for label, column in columns}, copy=False)
-    if empty.any():
-        frame.index = pd.Index(np.flatnonzero(~empty))
+    if dropped.any():
+        frame.index = pd.Index(np.flatnonzero(~dropped))
     # The footer is named to the user, in case it was a customer after all.
     if footer := next((row[0] for row in map(_filled, _rows(grid[at + 1 + end :][:EDGE_ROWS])) if row), None):
         notes.append(f"{name}: the closing rows from '{footer[:60]}' on are not data.")
@@ -90,6 +88,16 @@ def _is_data(row: Row) -> bool:
     cells = _filled(row)
     counting = len(cells) > 2 and cells == [str(number) for number in range(len(cells))]
     return any(re.fullmatch(EMAIL, cell) for cell in cells) or (all(map(_is_value, cells)) and not counting)
+
+
+def _headings(body: pa.Table, header: Row) -> np.ndarray:
+    """The rows among the data that repeat the header, give subtotals, or name the columns' units."""
+    found = pc.is_in(body[0], pa.array([header[0] or "", "Subtotal", "Sub-total"])).to_numpy().copy()
+    for position in np.flatnonzero(found):
+        found[position] = (row := _rows(body[position : position + 1])[0]) == header or row[0] != header[0]
+    if len(body) and _are_units(_rows(body[:1])[0]):
+        found[0] = True
+    return found
 
 
 def _are_units(row: Row) -> bool:

@@ -7,7 +7,20 @@ import pandas as pd
 import pyarrow as pa
 
 from engine.errors import InputError
-from engine.tables.cells import BLANKS, Parsed, Question, arrow, as_text, cell, distinct, extract, fold, sample, spread
+from engine.tables.cells import (
+    BLANKS,
+    TRIAL,
+    Parsed,
+    Question,
+    arrow,
+    as_text,
+    cell,
+    distinct,
+    extract,
+    fold,
+    sample,
+    spread,
+)
 from engine.tables.origin import origin
 
 YES = ("yes", "y", "true", "t", "1", "1.0", "ja", "wahr", "oui", "vrai", "si", "sí", "sim", "on", "✓", "✔")
@@ -33,7 +46,7 @@ def parse_numbers(column: pd.Series) -> Parsed:
         return _finite((column / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan))
     if column.dtype == "str" and "," not in _marks(column):
         with suppress(pa.ArrowInvalid):
-            arrow(column)[:200].cast(pa.float64())  # a cast that fails is slow, so try a little first
+            arrow(column)[:TRIAL].cast(pa.float64())
             return _finite(arrow(column).cast(pa.float64()).to_numpy())
     codes, text = distinct(column)
     text = fold(text).str.replace("[−–]", "-", regex=True).str.replace("’", "'")

@@ -38,6 +38,9 @@ DAMAGE = (
 )
 
 
+MARK_CELLS = 20_000  # from which a file's decimal mark is told
+
+
 class Read(NamedTuple):
     frame: pd.DataFrame  # with gaps in the index where the file has empty rows
     notes: list[str]  # what the user should know of how it was read
@@ -110,7 +113,7 @@ def spelled(frame: pd.DataFrame, stated: Spelling) -> pd.DataFrame:
 
 def _marks(frame: pd.DataFrame, separator: str) -> str:
     """The decimal mark for columns whose own values leave it open. With both, the user is asked."""
-    cells = pd.Series(frame.iloc[: 1 + 20_000 // frame.shape[1]].to_numpy(object).ravel(), dtype="str")
+    cells = pd.Series(frame.iloc[: 1 + MARK_CELLS // frame.shape[1]].to_numpy(object).ravel(), dtype="str")
     if separator == ";":  # the habit of countries where 1.234 is over a thousand, so a point is not the default
         return decimal_mark(cells) or BOTH
     if not cells.str.contains(",", regex=False).any() or (mark := decimal_mark(cells)) is None:

@@ -19,6 +19,9 @@ FILLED = rb""" r=["']%s["'][^>]*+(?<!/)>\s*<(?!/)"""
 COLUMN, ROW = re.compile(FILLED % rb"([A-Z]{1,3})\d+"), re.compile(FILLED % rb"[A-Z]+(\d{1,9})")
 
 
+CELL_BYTES = 200  # more than any cell's opening tag
+
+
 def read_sheet(content: Content, sheet: str | None) -> pa.Table:
     with content.seekable() as stream:
         book = CalamineWorkbook.from_filelike(stream)
@@ -72,7 +75,7 @@ def _blocks(archive: zipfile.ZipFile, sheet: str) -> Iterator[bytes]:
         before = b""
         while block := xml.read(BLOCK):
             yield before + block
-            before = block[-200:]  # a cell may lie across two blocks
+            before = block[-CELL_BYTES:]  # a cell may lie across two blocks
 
 
 def _column(letters: bytes) -> int:

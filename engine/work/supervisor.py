@@ -22,7 +22,9 @@ from engine.work import jobs
 from engine.work.faults import why_ended
 from engine.work.worker import kill_worker
 
-TICK = 0.05
+TICK = 0.05  # seconds between looks at the queue
+HEARTBEAT = 0.3  # seconds between reports of a running job
+WARM_UP = 3  # seconds until a worker starts unasked: the first page needs the processor more
 SILENCE = 15  # seconds without a heartbeat before a job counts as abandoned
 STOPPED = "Liftplan was stopped while this was running. Nothing was lost."
 PRELOAD = ("engine.campaign", "sklearn.cluster")
@@ -95,7 +97,7 @@ class Worker:
             self.stop()
         elif time.time() - self.started > limits.seconds or self._memory() > limits.memory:
             self.stop("This needs more time or memory than is allowed here. Try something smaller.")
-        elif time.time() - self.beat > 0.3:
+        elif time.time() - self.beat > HEARTBEAT:
             self.beat = time.time()
             jobs.report(workspace, job.id, self.state["progress"], self.state["text"])
 
@@ -140,7 +142,7 @@ class Supervisor:
         self._thread.join()
 
     def _run(self) -> None:
-        warm_at = time.time() + 3  # after the first page, which needs the processor more
+        warm_at = time.time() + WARM_UP
         while not self._stopping.wait(TICK):
             for worker in self.workers:
                 with suppress(StorageError):  # tried again on the next tick

@@ -17,6 +17,8 @@ from engine import progress
 from engine.errors import InputError, StorageError
 from engine.work.faults import OUT_OF_MEMORY, log_fault
 
+REPORT_EVERY = 0.05  # seconds
+
 
 def kill_worker(pid: int) -> None:
     """End a worker and whatever it started, even if the worker itself is already dead."""
@@ -29,7 +31,7 @@ def run(order: dict[str, Any], send: Callable[..., object]) -> None:
 
     def report(fraction: float, text: str) -> None:
         nonlocal last
-        if time.monotonic() - last > 0.05:
+        if time.monotonic() - last > REPORT_EVERY:
             last = time.monotonic()
             send(progress=float(fraction), text=text)
 

@@ -67,7 +67,7 @@ class Trainer:
         )
         self.batches = graph.batch(labels.rows[~held_out]), graph.batch(labels.rows[held_out])
         self.network, self.generator = network, torch.Generator(graph.device).manual_seed(seed)
-        prior = (1 if labels.binary else 2) / len(labels)
+        prior = (1 if labels.binary else 2) / len(labels)  # squared error is twice a normal's negative log-likelihood
         decay = PAPER_DECAY if graph.paper else DECAY * prior
         self.sparsity = 0.0 if graph.paper else SPARSITY * prior
         self.optimiser = torch.optim.Adam(network.parameters(), RATE, weight_decay=decay, fused=True)

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from engine import progress
 from engine.errors import InputError
 from engine.tables import limits
+from engine.tables.cells import EXACT
 from engine.tables.databases import Address
 from engine.tables.databases.sessions import Relation, relations, session
 
@@ -64,6 +65,6 @@ def _text(value: object) -> str | None:
         return value
     if isinstance(value, bytes | memoryview):
         return value.hex()
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+    if isinstance(value, float) and value.is_integer() and abs(value) < EXACT:
         return str(int(value))
     return f"{value:f}" if isinstance(value, Decimal) else str(value)

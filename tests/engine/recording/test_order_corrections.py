@@ -264,7 +264,14 @@ def test_a_stray_order_in_the_future_does_not_make_every_customer_lapsed(sent, w
     )
 
 
-def test_orders_that_run_on_into_the_future_as_thickly_as_before_are_believed(sent, write, orders):
+def test_orders_that_run_on_into_the_future_at_the_usual_rate_are_believed(sent, write, orders):
     today = pd.Timestamp.now().normalize()
     ahead = orders.assign(date=orders.date + (today - pd.Timestamp("2026-03-01")))
     assert intake.record_orders(sent, write(ahead), sent={1: str(today.date())})["new"] == 200
+
+
+@pytest.mark.parametrize("blank", ["1970-01-01", "1899-12-30"])
+def test_a_date_that_stands_for_a_blank_does_not_stretch_an_export_back(sent, write, orders, blank):
+    late = pd.concat([orders[:1].assign(date=pd.Timestamp(blank)), orders[orders.date > "2026-03-08"]])
+    report = intake.record_orders(sent, write(late))
+    assert report["pending"] == 200 and [one["reason"] for one in report["left_out"]] == ["no date"]
