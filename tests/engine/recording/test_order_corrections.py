@@ -275,3 +275,12 @@ def test_a_date_that_stands_for_a_blank_does_not_stretch_an_export_back(sent, wr
     late = pd.concat([orders[:1].assign(date=pd.Timestamp(blank)), orders[orders.date > "2026-03-08"]])
     report = intake.record_orders(sent, write(late))
     assert report["pending"] == 200 and [one["reason"] for one in report["left_out"]] == ["no date"]
+
+
+@pytest.mark.parametrize(("number", "day", "revenue"), [("1", 20, 30), (None, 20, 50), (None, 10, 30)])
+def test_a_return_counts_with_its_order_or_else_on_its_own_day(sent, write, number, day, revenue):
+    buyer = sent.ledger().customer_id[0]
+    lines = {"order_id": ["1", number], "date": ["2026-03-03", f"2026-03-{day}"], "total": [50, -20]}
+    file = write(pd.DataFrame(lines).assign(customer_id=buyer))
+    intake.record_orders(sent, file, outcome="revenue", period=("2026-03-01", "2026-03-31"))
+    assert sent.ledger().outcome[0] == revenue
