@@ -1,6 +1,7 @@
 """Show or change a campaign's design, and say what its budget can detect."""
 
 import argparse
+import math
 from typing import Any
 
 from dashboard.cli.design import add_design_arguments, design_of
@@ -38,7 +39,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     powers = {budget: outlook.power(budget) for budget in dict.fromkeys([outlook.budget, *args.detect])}
     for budget, power in powers.items():
         cost = f", and costs {terms.total(power.cost)}" * (power.cost > 0)
-        print(f"A budget of {count(budget)} detects a lift of {terms.lift(power.lift)} {terms.unit}{cost}.")
+        lift = f"a lift of {terms.lift(power.lift)} {terms.unit}" if math.isfinite(power.lift) else "no lift at all"
+        print(f"A budget of {count(budget)} detects {lift}{cost}.")
     print(
         f"That is from a base of {outlook.mean:.3g} a customer. {outlook.expected.source.split('. ')[0].rstrip('.')}."
     )

@@ -5,6 +5,8 @@ A table is therefore written in one transaction with a receipt. A file is first 
 renamed: while that hidden file is there, the list has not gone out.
 """
 
+import shutil
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -69,6 +71,8 @@ def _write_once(listed: LaidOut, place: Path, receipt: str) -> bool:
         return write_table(listed.table, address, receipt)
     if not (hidden := _hidden(place, receipt)).exists():
         return False
+    with suppress(FileNotFoundError):
+        shutil.copymode(place, hidden)  # a list that only its owner could read stays so
     save_list(listed.table, hidden, place.suffix)
     hidden.replace(place)
     sync_folder(place.parent)

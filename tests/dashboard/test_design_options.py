@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 
+from dashboard.cli import main
 from dashboard.cli.design import add_design_arguments, design_of
 from dashboard.wording.formats import money
 from engine import InputError, Offer, Outcome
@@ -55,3 +56,9 @@ def test_money_carries_its_currency():
         "R$0.00",
         "5.00",
     ]
+
+
+def test_a_budget_too_small_to_detect_anything_is_said_to_be(campaign, capsys):
+    where = ["--workspace", str(campaign.workspace.path)]
+    assert main([*where, "plan", "spring", "--measure", "churn", "kind=yes/no", "better=lower", "--detect", "20"]) == 0
+    assert "A budget of 20 detects no lift at all." in capsys.readouterr().out

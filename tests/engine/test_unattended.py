@@ -157,3 +157,9 @@ def test_results_wait_until_their_table_holds_the_round(campaign, shop):
     with pytest.raises(InputError, match="no result for any"):
         programme.run(campaign)
     assert campaign.ledger(2)["outcome"].isna().all()
+
+
+def test_a_list_keeps_the_permissions_of_the_file_that_it_replaces(campaign, shop):
+    Path("send.csv").touch(0o600)
+    programme.run(campaign, send="send.csv")
+    assert Path("send.csv").stat().st_mode & 0o777 == 0o600 and shop.take("send.csv")
