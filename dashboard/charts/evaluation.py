@@ -58,8 +58,7 @@ def _as_lift(frame: pd.DataFrame, terms: Terms) -> tuple[pd.DataFrame, str]:
 
 
 def _title(text: str, terms: Terms) -> str:
-    currency = terms.design.currency if terms.kind == "money" else None
-    return label(sentence(text) + f" ({currency})" * bool(currency))
+    return label(sentence(terms.in_currency(text) if terms.kind == "money" else text))
 
 
 def banded(curve: pd.DataFrame, title: str, digits: str) -> go.Figure:

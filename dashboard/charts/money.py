@@ -1,11 +1,9 @@
 """What each method earns on each market."""
 
-from textwrap import wrap
-
 import pandas as pd
 import plotly.graph_objects as go
 
-from dashboard.charts.style import MEASURED, NEUTRAL, faint, figure
+from dashboard.charts.style import MEASURED, NEUTRAL, faint, figure, wrapped
 from dashboard.wording.money import LABELS, PLACES
 from engine.benchmark.money.methods import OURS, QUARTER, REVEALED
 from engine.benchmark.money.summary import BEST_PEER
@@ -14,7 +12,7 @@ COLOURS = {OURS: MEASURED, QUARTER: faint(MEASURED, 0.45), BEST_PEER: NEUTRAL, R
 
 
 def profit_shares(shares: pd.DataFrame) -> go.Figure:
-    markets = {name: "<br>".join(wrap(label, 22)) for name, label in PLACES.items() if name in set(shares["market"])}
+    markets = {name: wrapped(label, 22) for name, label in PLACES.items() if name in set(shares["market"])}
     chart = figure("Share of the best profit", "", height=130 + 64 * len(markets))
     for model, colour in COLOURS.items():
         own = shares[shares["model"] == model]

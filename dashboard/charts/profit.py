@@ -9,8 +9,8 @@ from engine.evaluation.recommendation import Recommendation
 
 
 def profit_curve(best: Recommendation, terms: Terms, chosen: float | None = None) -> go.Figure:
-    currency = f", {terms.design.currency}" if terms.design.currency and terms.priced else ""
-    curve, chart = best.curve, banded(best.curve, label(terms.profit_name + currency), ",.0f")
+    title = terms.in_currency(terms.profit_name) if terms.priced else terms.profit_name
+    curve, chart = best.curve, banded(best.curve, label(title), ",.0f")
     span = curve.dropna()[["low", "high"]].agg(["min", "max"]).to_numpy().diagonal()
     if not curve["affordable"].all():
         reach = max(curve.loc[curve["affordable"], "share"].max(), best.course.share)

@@ -1,6 +1,7 @@
 """The colours and layout that all charts share. The colours hold on light and dark pages, and for colour blindness."""
 
 from html import escape
+from textwrap import wrap
 
 import plotly.graph_objects as go
 
@@ -19,6 +20,11 @@ def faint(colour: str, opacity: float = 0.22) -> str:
 def label(text: object) -> str:
     """Users' text for a chart, where Plotly would otherwise render tags and links."""
     return escape(str(text), quote=False)
+
+
+def wrapped(text: str, width: int) -> str:
+    """The same, in lines of at most `width` characters."""
+    return "<br>".join(map(label, wrap(text, width)))
 
 
 def figure(x_title: str, y_title: str, height: int = 340) -> go.Figure:

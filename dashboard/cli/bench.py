@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> dict[str, Any]:
     from dataclasses import fields, replace
 
-    from dashboard.panels.benchmarks import tables
+    from dashboard.wording import benchmarks as wording
     from engine.benchmark import summary
     from engine.benchmark.grid import Grid
     from engine.benchmark.presets import PRESETS
@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     benchmark = Benchmark(args.workspace, grids)
     for reason in dict.fromkeys(reason for grid in grids for reason in grid.skipped()):
         print(f"Skipped: {reason}")
-    time = f": {tables.duration(benchmark.estimate(args.workers))} on this machine" if benchmark.left else ""
+    time = f": {wording.duration(benchmark.estimate(args.workers))} on this machine" if benchmark.left else ""
     print(f"{len(benchmark.left):,} of {len(benchmark.cells):,} runs to do{time}.", flush=True)
     if args.estimate:
         return {"runs": len(benchmark.cells), "left": len(benchmark.left), "seconds": benchmark.estimate(args.workers)}
@@ -67,26 +67,26 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     for path, table in [(args.csv, benchmark.leaderboard), (args.runs_csv, benchmark.results)]:
         if path:
             path.write_text(summary.to_csv(table()), encoding="utf-8")
-    if len(failed := tables.failures(benchmark.results())):
+    if len(failed := wording.failures(benchmark.results())):
         raise InputError(f"some runs failed; the same command tries them again.\n{failed.to_string(index=False)}")
     return {"runs": len(benchmark.cells), "leaderboard": json.loads(benchmark.leaderboard().to_json(orient="records"))}
 
 
 def _print(benchmark: "Benchmark") -> None:
-    from dashboard.panels.benchmarks import tables
+    from dashboard.wording import benchmarks as wording
     from engine.benchmark import summary
 
     results = benchmark.results()
     for data, board in benchmark.leaderboard().groupby("data", sort=False):
-        for budget, words in tables.budgets(board).items():
+        for budget, words in wording.budgets(board).items():
             rows = board[board["budget"] == budget]
-            print(f"\n{data}, {words} (95% intervals)\n{tables.leaderboard(rows).to_string()}")
-            measure = next(name for name in tables.MEASURES if name in set(rows["measure"]))
-            best = tables.named(summary.ranked(rows, measure)).iloc[0]
+            print(f"\n{data}, {words} (95% intervals)\n{wording.leaderboard(rows).to_string()}")
+            measure = next(name for name in wording.MEASURES if name in set(rows["measure"]))
+            best = wording.named(summary.ranked(rows, measure)).iloc[0]
             cells = results[(results["data"] == data) & (results["budget"] == budget)]
             if len(pairs := summary.differences(cells, measure, (best["model"], best["strategy"]))):
-                print(f"{tables.MEASURES[measure][0]}, minus {best['method']}'s")
-                print(tables.differences(pairs).to_string())
+                print(f"{wording.MEASURES[measure][0]}, minus {best['method']}'s")
+                print(wording.differences(pairs).to_string())
 
 
 def _list(workspace: Path) -> dict[str, Any]:

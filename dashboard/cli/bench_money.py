@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from dashboard.panels.benchmarks.tables import duration
 from dashboard.wording import money as wording
+from dashboard.wording.benchmarks import duration
 from engine.benchmark.money import summary
 from engine.benchmark.money.runner import MoneyBenchmark
 from engine.errors import InputError

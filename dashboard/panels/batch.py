@@ -11,33 +11,33 @@ from dashboard.panels.weights import CRITERIA
 from dashboard.widgets import ui
 from dashboard.wording.formats import BLANK, count, listed, percent
 
-Seen = dict[str, Any]  # what `Campaign.inspect` gives
+Overview = dict[str, Any]  # what `Campaign.inspect` gives
 
 
-def reasons(seen: Seen) -> None:
+def reasons(overview: Overview) -> None:
     st.subheader("How they were chosen")
-    st.markdown(ui.text(seen["why"]))
-    if seen["traits"]:
-        st.markdown("Next to all who are eligible, the batch has: " + ui.text("; ".join(seen["traits"])) + ".")
-    if seen["toward"] == "picks" and seen["audit"]:
-        st.markdown(f"**{count(seen['audit'])}** are that random audit sample.")
-    if len(parts := _criteria(seen)) > 1:
+    st.markdown(ui.text(overview["why"]))
+    if overview["traits"]:
+        st.markdown("Compared with all who are eligible: " + ui.text("; ".join(overview["traits"])) + ".")
+    if overview["toward"] == "picks" and overview["audit"]:
+        st.markdown(f"That random part, the audit sample, has {count(overview['audit'], 'customer')}.")
+    if len(parts := _criteria(overview)) > 1:
         shares = (
             f"{CRITERIA[name][0].lower()} ({percent(part / sum(parts.values()))})" for name, part in parts.items()
         )
         st.markdown(f"Their score is made up of: {listed(shares)}.")
 
 
-def groups(seen: Seen, key: str, several: bool) -> None:
-    coverage = seen["coverage"][seen["coverage"]["eligible"] > 0].reset_index(drop=True)
+def groups(overview: Overview, key: str, several: bool) -> None:
+    coverage = overview["coverage"][overview["coverage"]["eligible"] > 0].reset_index(drop=True)
     st.subheader(f"It covers {(coverage['batch'] > 0).sum()} of {count(len(coverage), 'group')} of similar customers")
-    left, right = st.columns([3, 2], gap="medium")
-    table = coverage[["about", "eligible", "batch", "covered"]].assign(about=coverage["about"].map(_short))
-    look = {
-        "about": st.column_config.TextColumn("Group", width=290),
-        "eligible": st.column_config.NumberColumn("Eligible", format="localized", width=70),
-        "batch": st.column_config.NumberColumn("In batch", format="localized", width=70),
-        "covered": st.column_config.ProgressColumn("Tested so far", format="percent", width=120),
+    st.caption("Click a group to see its customers.")
+    left, right = st.columns(2, gap="medium")
+    table = coverage[["about", "batch", "covered"]].assign(about=coverage["about"].map(_short))
+    look = {  # together as wide as a phone
+        "about": st.column_config.TextColumn("Group", width=222),
+        "batch": st.column_config.NumberColumn("In batch", format="localized", width=66),
+        "covered": st.column_config.NumberColumn("Tested", format="percent", width=60, help="With this batch."),
     }
     cells = left.dataframe(
         table.round({"covered": 2}),
@@ -51,36 +51,33 @@ def groups(seen: Seen, key: str, several: bool) -> None:
     ).selection.cells
     picked = coverage.iloc[cells[0][0]] if cells and cells[0][0] < len(coverage) else None
     with right:
-        about = dict(zip(seen["coverage"]["cluster"], seen["coverage"]["about"].map(_short), strict=True))
-        figure = audience_map(seen["map"], seen["axes"], about, None if picked is None else picked["cluster"])
+        about = dict(zip(overview["coverage"]["cluster"], overview["coverage"]["about"].map(_short), strict=True))
+        figure = audience_map(overview["map"], overview["axes"], about, None if picked is None else picked["cluster"])
         ui.chart(figure, "The batch among all customers; similar customers lie close together")
-    if picked is None:
-        st.caption("Click a group to see its customers.")
-    else:
+    if picked is not None:
         with st.container(border=True):
-            _group(picked, seen["members"], "an offer" if several else "the offer")
+            _group(picked, overview["members"], "an offer" if several else "the offer")
 
 
-def customers(seen: Seen, several: bool) -> None:
-    shown, about = seen["customers"], seen["coverage"].set_index("cluster")["about"]
+def customers(overview: Overview, several: bool) -> None:
+    shown, about = overview["customers"], overview["coverage"].set_index("cluster")["about"]
     table = {
         "Customer": shown["customer_id"],
         "Gets": (shown["offer"] if several else shown["offer"].where(~shown["treated"], "Offer")).fillna("Hold-out"),
         "Group": shown["cluster"].map(about).map(_short),
     }
-    if seen["toward"] == "picks":
+    if overview["toward"] == "picks":
         table["Chosen"] = shown["audit"].map({True: "At random", False: "By the plan"})
-        table |= {CRITERIA[name][0]: shown[name] for name in _criteria(seen)}
-    st.subheader(
-        "The customers" if len(shown) == seen["coverage"]["batch"].sum() else f"The first {len(shown)} customers"
-    )
+        table |= {CRITERIA[name][0]: shown[name] for name in _criteria(overview)}
+    whole = len(shown) == overview["coverage"]["batch"].sum()
     scores = {label: st.column_config.NumberColumn(format="%.2f", help=hint) for label, hint in CRITERIA.values()}
-    st.dataframe(pd.DataFrame(table), hide_index=True, column_config=scores, placeholder=BLANK, height=283)
+    with st.expander("The customers" if whole else f"The first {len(shown)} customers"):
+        st.dataframe(pd.DataFrame(table), hide_index=True, column_config=scores, placeholder=BLANK, height=283)
 
 
 def _group(group: pd.Series, members: pd.DataFrame, offer: str) -> None:
     held = group["batch"] - group["treated"]
-    split = f": {count(group['treated'])} with {offer} and {count(held)} held out" * bool(held)
+    split = f": {count(group['treated'])} with {offer} and {count(held)} held out" if held else ""
     st.markdown(
         f"**{ui.text(group['about'])}.** Of its {count(group['eligible'], 'eligible customer')}, "
         f"{count(group['batch'])} are in this batch{split}. With this batch, {percent(group['covered'])} are tested."
@@ -97,5 +94,5 @@ def _short(about: str) -> str:
     return re.sub(r" \([^()]*, against [^()]*\)", "", about)
 
 
-def _criteria(seen: Seen) -> dict[str, float]:
-    return {name: part for name, part in seen["criteria"].items() if part}
+def _criteria(overview: Overview) -> dict[str, float]:
+    return {name: part for name, part in overview["criteria"].items() if part}

@@ -1,6 +1,7 @@
 """Conditions on customers' columns, by point and click: who is eligible, and the manager's own rule."""
 
 from datetime import date
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -20,7 +21,7 @@ def editor(campaign: Campaign, now: Status, part: str, label: str) -> None:
     """`part` is "who" or "rule"."""
     for entry in entries(campaign, now, part):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(f"{'and ' * (entry.place > 0)}**{ui.text(entry.value.column)}**", width=220)
+            st.markdown(f"{'and ' if entry.place else ''}**{ui.text(entry.value.column)}**", width=220)
             with ui.errors():  # a column that has gone can still be removed
                 _fields(entry, now.column(column_name(entry.value.column, now.columns())))
             entry.remove_button()
@@ -45,7 +46,7 @@ def _fields(entry: Entry, column: pd.Series) -> None:
             entry.change(operator=new, value=condition.value if operator in ORDERED else first_condition("", column)[2])
 
     operators = [*(ORDERED if known is None or operator in ORDERED else ()), *LISTS]
-    look = {"key": entry.key, "label_visibility": "collapsed"}
+    look: dict[str, Any] = {"key": entry.key, "label_visibility": "collapsed"}
     bound(st.selectbox, "Comparison", operator, compare, options=operators, format_func=words.get, width=160, **look)
     if operator in LISTS:
         picked = [value if isinstance(value, str) else f"{value:.12g}" for value in condition.values]
@@ -67,13 +68,5 @@ def _fields(entry: Entry, column: pd.Series) -> None:
     elif isinstance(condition.value, str):  # as typed on the command line
         bound(st.text_input, "Value", condition.value, entry.saver("value"), width=160, **look)
     else:
-        bound(
-            st.number_input,
-            "Value",
-            condition.value,
-            entry.saver("value"),
-            format="%0.10g",
-            step=1.0,
-            width=160,
-            **look,
-        )
+        look |= {"format": "%0.10g", "step": 1.0, "width": 160}
+        bound(st.number_input, "Value", condition.value, entry.saver("value"), **look)

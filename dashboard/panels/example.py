@@ -2,14 +2,24 @@
 
 from typing import Any
 
+import streamlit as st
+
 from dashboard.widgets import controls, work
-from engine.campaign import Campaign
+from engine.campaign import Campaign, Status
 
 KEY = "simulation"
 
 
 def is_example(campaign: Campaign) -> bool:
     return campaign.status().state.example is not None
+
+
+def introduction(now: Status) -> None:
+    if now.state.example and not now.rounds:
+        st.caption(
+            "This made-up shop wants to know who should get which offer. Commit each batch and simulate its results, "
+            "or skip ahead to the answer."
+        )
 
 
 def simulate_button(campaign: Campaign) -> None:

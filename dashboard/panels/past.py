@@ -24,8 +24,8 @@ def card(campaign: Campaign, now: Status, past: dict[str, Any]) -> None:
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f"**Past campaign:** {ui.text(past_line(past))}", width="stretch")
-            with st.popover("Remove", key=f"remove past {trial.id}"):
-                controls.action(campaign, now, "Remove its results from this campaign", remove, str(trial.id))
+            question, answers = "The model will no longer learn from it.", {"Remove its results": remove}
+            controls.confirmed(campaign, now, "Remove", question, answers, trial.id)
         if trial.size < now.customers or not trial.representative:
             sample_box(campaign, trial)
 

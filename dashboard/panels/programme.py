@@ -30,11 +30,10 @@ def show(campaigns: list[Campaign]) -> None:
         forecast, measured = (wording.profit(one, total.currency) for one in (total.forecast, total.measured))
         ui.cards(
             ("Offers sent", count(total.offers_sent), f"in {count(total.campaigns, 'campaign')}"),
-            ("Forecast extra profit", ui.text(forecast[0]), ui.text(forecast[1] or "needs results and a margin")),
-            ("Measured extra profit", ui.text(measured[0]), ui.text(measured[1] or "needs a roll-out's results")),
+            ("Forecast extra profit", forecast[0], forecast[1] or "needs results and a margin"),
+            ("Measured extra profit", measured[0], measured[1] or "needs a roll-out's results"),
         )
-    page = st.pagination(-(-len(campaigns) // PAGE_SIZE)) if len(campaigns) > PAGE_SIZE else 1
-    for campaign, standing in list(zip(campaigns, standings, strict=True))[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]:
+    for campaign, standing in ui.paged(list(zip(campaigns, standings, strict=True)), PAGE_SIZE):
         _card(campaign, standing)
 
 
@@ -43,8 +42,8 @@ def _card(campaign: Campaign, standing: programme.Standing) -> None:
     figures = wording.figures(standing.offers_sent, standing.forecast, standing.measured, now.design.currency)
     facts = [count(now.customers, "customer"), *figures] if standing.due and now.has_audience else []
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        lines = [f"**{ui.text(now.name)}**: {ui.text(wording.next_step(standing))}"]
-        st.markdown("  \n".join(lines + [f":small[{ui.text(' · '.join(facts))}]"] * bool(facts)), width="stretch")
+        title = f"**{ui.text(now.name)}**: {ui.text(wording.next_step(standing))}"
+        st.markdown(f"{title}  \n:small[{ui.text(' · '.join(facts))}]" if facts else title, width="stretch")
         if st.button("Open", key=f"open {campaign.id}"):
             open_campaign(campaign)
         if now.results and st.button("Run this again", key=f"again {campaign.id}", type="tertiary"):
@@ -62,7 +61,7 @@ def _run_again(campaign: Campaign) -> None:
     with ui.errors():
         st.markdown(
             f"The new campaign starts from what **{ui.text(campaign.name)}** learnt, with the same offers, costs and "
-            "do-not-contact lists. Everyone may be tested again. Load newer customer and order files first."
+            "do-not-contact lists. Everyone may be tested again. You can then load newer files."
         )
         with st.form("again", border=False):
             name = st.text_input("Name of the new campaign", f"{campaign.name[: MAX_NAME - 7]}, again", MAX_NAME)
@@ -88,7 +87,7 @@ def _confirm_delete(campaign: Campaign) -> None:
         if st.button("Delete for good", type="primary"):
             campaign.delete()
             st.session_state.campaign = None
-            ui.confirm("The campaign was deleted.")
+            ui.announce("The campaign was deleted.")
 
 
 @st.dialog("History", width="large")

@@ -26,16 +26,15 @@ def waiting(campaign: Campaign, now: Status) -> None:
 
 
 def undo_button(campaign: Campaign, now: Status) -> None:
-    """It asks first, in a box that each change closes, so a double click cannot take back two."""
     if not now.undoable:
         return
     for note in now.state.recordings[-1].notes:
         st.warning(ui.text(note))
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(f"Last change: {ui.text(now.undoable)}.", width="content")
-        with st.popover("Undo", icon=":material/undo:", type="tertiary", key=f"undo {now.id} {now.state.version}"):
-            st.markdown(f"This takes back {ui.text(now.undoable)}, with all that it changed.")
-            controls.action(campaign, now, "Take it back", lambda shown: f"Took back {shown.undo()}.")
+        question = f"This takes back {now.undoable}, with all that it changed."
+        answers = {"Take it back": lambda shown: f"Took back {shown.undo()}."}
+        controls.confirmed(campaign, now, "Undo", question, answers, **controls.UNDO)
 
 
 def _close_button(campaign: Campaign, now: Status, round: Round) -> None:
@@ -43,7 +42,6 @@ def _close_button(campaign: Campaign, now: Status, round: Round) -> None:
         return f"Closed {shown.close(round.number, absent_is_zero=zero)}."
 
     nothing = "They bought nothing" if now.design.money().sign > 0 else "They count as zero"
-    with st.popover("Close the round", key=f"close {now.id} {round.id} {now.state.version}"):
-        st.markdown(f"If no more results will come, what of the {count(round.pending, 'customer')} without one?")
-        for label, zero in ((nothing, True), ("Unknown: leave them out", False)):
-            controls.action(campaign, now, label, partial(close, zero), str(round.id))
+    question = f"If no more results will come, what of the {count(round.pending, 'customer')} without one?"
+    answers = {nothing: partial(close, True), "Unknown: leave them out": partial(close, False)}
+    controls.confirmed(campaign, now, "Close the round", question, answers, round.id)

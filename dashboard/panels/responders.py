@@ -1,20 +1,20 @@
 """Who responds to an offer: its segments, and how well its ranking holds up."""
 
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 
 from dashboard.charts import evaluation as charts
-from dashboard.widgets import ui, work
+from dashboard.widgets import ui
 from dashboard.wording import answers
 from dashboard.wording.terms import Terms
-from engine.campaign import Campaign, Status
+from engine.campaign import Status
 from engine.evaluation.result import Evaluation
 
 
-def segments(campaign: Campaign, now: Status) -> Evaluation | None:
+def segments(now: Status, evaluation: Evaluation) -> Evaluation | None:
     """Gives the evaluation of the offer that is shown, if it can be measured."""
-    evaluation: Evaluation = work.computed(campaign, "Working out the results", "evaluate")
     names = [offer.name for offer, effect in zip(now.design.offers, evaluation.effects, strict=True) if effect.known]
     if not names:
         return None
@@ -22,15 +22,16 @@ def segments(campaign: Campaign, now: Status) -> Evaluation | None:
     offer = evaluation.offer if evaluation.offer in names else names[0]
     if len(now.design.offers) > 1:
         key = f"responders {now.id} {names}"
-        offer = st.segmented_control("To", names, default=offer, required=True, format_func=ui.text, key=key)
+        look: dict[str, Any] = {"required": True, "format_func": ui.text, "label_visibility": "collapsed"}
+        offer = st.segmented_control("Offer", names, default=offer, key=key, **look)
     evaluation = evaluation if offer == evaluation.offer else replace(evaluation, named=offer)
-    st.markdown(answers.ranking(evaluation))
-    ui.table(answers.segments(evaluation))
-    st.caption(
-        f"Lifts are in {ui.text(Terms(now.design).unit)}, each measured on results that did not find its segment."
-    )
-    if not evaluation.drivers.empty:
-        with st.expander("What drives the ranking"):
+    st.markdown(answers.who_responds(evaluation))
+    if len(evaluation.segments) > 1:
+        ui.table(answers.segments(evaluation))
+        unit = ui.text(Terms(now.design).unit)
+        st.caption(f"In {unit}. The groups were found on earlier results, and are measured on later ones.")
+    if not evaluation.drivers.empty and (box := ui.on_demand("What drives the ranking")).open:
+        with box:
             st.caption(answers.DRIVERS)
             for kind in evaluation.drivers["kind"].unique():
                 ui.table(answers.drivers(evaluation, kind))
@@ -40,7 +41,7 @@ def segments(campaign: Campaign, now: Status) -> Evaluation | None:
 def ranking(now: Status, evaluation: Evaluation) -> None:
     terms = Terms(now.design)
     st.subheader("How well the ranking works")
-    ui.cards(*(tuple(map(ui.text, figure)) for figure in answers.headline_figures(evaluation)))  # type: ignore[arg-type]
+    ui.cards(*answers.headline_figures(evaluation))
     st.caption(f"In {ui.text(terms.unit)}, with 95% ranges. {answers.GAIN}")
     top, qini, tenths, rounds = st.tabs(["Lift in the top share", "Total gain (Qini)", "By tenth", "By round"])
     with top:

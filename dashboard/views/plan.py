@@ -50,10 +50,13 @@ with st.container(border=True):
         controls.setting(campaign, st.number_input, "Rounds", "rounds", help=hint, **limits)
     with right:
         method.approach(campaign, now)
-    if outlook.budget and outlook.customers:
+    if outlook.next_size:
         power.suggestion(campaign, now, outlook)
         power.detection(campaign, now, outlook)
     method.holdout(campaign, now)
+
+if outlook.next_size:  # whoever has answered all four is far from the button at the top
+    ui.next_step("batch", "Go on to the batch", primary=False)
 
 with lead:
     st.markdown(plans.summary(now, outlook))

@@ -64,12 +64,14 @@ if trusted and any(effect.known for effect in evaluation.effects):
         ui.chart(charts.group_bars(evaluation.lifts, terms), "The outcome without an offer, and with each")
     with tables:
         ui.table(accounts.lifts(evaluation))
-        if len(now.design.offers) > 1:
+        st.caption(f"In {ui.text(terms.unit)}.")
+    if len(now.design.offers) > 1:
+        with st.expander("One offer against another"):
             ui.table(accounts.differences(evaluation))
-        st.caption(f"In {ui.text(terms.unit)}, allowing for each customer's chance of being drawn.")
-        if not (others := answers.other_outcomes(evaluation)).empty:
+    if not (others := answers.other_outcomes(evaluation)).empty:
+        with st.expander("Guardrails, and what else was measured", bool(evaluation.guardrails["worsened"].any())):
             ui.table(others)
-    if shown := responders.segments(campaign, now):
+    if shown := responders.segments(now, evaluation):
         responders.ranking(now, shown)
 
 passed = int((checks["status"] == "ok").sum())

@@ -7,6 +7,7 @@ from dashboard.panels.files.downloads import file_options
 from dashboard.panels.target import lists, newer, rollouts
 from dashboard.widgets import ui, work
 from dashboard.wording import course
+from dashboard.wording.formats import joined
 from dashboard.wording.report import Report
 from dashboard.wording.terms import Terms
 from engine.evaluation.decision import Verdict
@@ -36,10 +37,10 @@ def recommendation() -> None:
         st.caption("For the customers who are left")
     st.subheader(ui.text(course.headline(best)))
     standing, reason = course.standing(best)
-    badge = f":{'green' if best.proved else 'orange'}-badge[{standing}] " * (not best.obstacle)
-    st.markdown(badge + ui.text(reason))
+    badge = f":{'green' if best.proved else 'orange'}-badge[{standing}]"
+    st.markdown(joined(not best.obstacle and badge, ui.text(reason)))
     if figures := course.figures(now.design, best.course):
-        ui.cards(*((ui.text(label), ui.text(value), ui.text(note)) for label, value, note in figures))
+        ui.cards(*figures)
     for warning in course.warnings(best):
         st.warning(ui.text(warning))
     if not terms.priced and not best.obstacle:
@@ -57,10 +58,8 @@ def recommendation() -> None:
         report_button()
         if best.course.size:
             file_options(campaign, "target", lists.PROFIT)
-    if (
-        note := course.left_out(best.left_out)
-        + " It includes customers who have already had an offer." * include_offered
-    ):
+    included = include_offered and "It includes customers who have already had an offer."
+    if note := joined(course.left_out(best.left_out), included):
         st.caption(note)
 
 
@@ -76,7 +75,7 @@ else:
         costs.offers_form(campaign, now, editable=False)
 
 if not (now.rolling_out or best.obstacle):
-    st.subheader("Against the other courses")
+    st.subheader("Against the alternatives")
     ui.table(course.alternatives(best))
     st.caption(course.UNSEEN)
     with ui.section("Compare with your own rule", bool(now.design.rule)):
@@ -89,13 +88,13 @@ if not (now.rolling_out or best.obstacle):
             label, hint = "Include customers who have already had an offer", "And those held out of a roll-out."
             st.checkbox(label, key=again, help=hint, persist_state="session")
         if chosen.size:
-            # Drawn only once opened: it would slow every move of a cost or the cut-off.
-            if (box := st.expander("Who is on the list", on_change="rerun")).open:
+            if (box := ui.on_demand("Who is on the list")).open:
                 with box:
                     lists.preview(chosen, terms)
             rollouts.start(campaign, now, chosen.size, cut_off, include_offered)
 
 if not best.obstacle:
-    responders.segments(campaign, now)
-    with ui.section("Make a list for newer customers", newer.started(now)):
-        newer.show(campaign, now)
+    responders.segments(now, evaluation)
+    if (box := ui.on_demand("Make a list for newer customers", newer.started(now))).open:
+        with box:
+            newer.show(campaign, now)

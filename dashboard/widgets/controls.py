@@ -1,6 +1,6 @@
 """Widgets that show a stored value and save a change at once, so that no input is lost and two tabs cannot clash."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import streamlit as st
@@ -11,6 +11,7 @@ from engine.errors import InputError, StorageError
 
 Widget = Callable[..., Any]
 Save = Callable[[Any], Any]
+UNDO: dict[str, Any] = {"icon": ":material/undo:", "type": "tertiary"}  # the look of every undo button
 
 
 class Gone(InputError):
@@ -52,6 +53,22 @@ def action(
         st.session_state.update(acted=key, confirmation=ui.text(said) if isinstance(said, str) else None)
 
     st.button(label, key, on_click=attempt, args=(clicked,), **look)
+
+
+def confirmed(
+    campaign: Campaign,
+    shown: Status,
+    label: str,
+    question: str,
+    answers: Mapping[str, Callable[[Campaign], object]],
+    key: object = "",
+    **look: Any,
+) -> None:
+    """A button that first asks its `question`, in a box that any change closes: a double click cannot act twice."""
+    with st.popover(label, key=f"{label} {key} {shown.id} {shown.state.version}", **look):
+        st.markdown(ui.text(question))
+        for answer, do in answers.items():
+            action(campaign, shown, answer, do, str(key))
 
 
 def attempt(do: Callable[[], object]) -> None:

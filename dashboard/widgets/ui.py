@@ -1,9 +1,9 @@
 """What every page needs: the open campaign, safe text, errors, figures and the next step."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import pandas as pd
 import streamlit as st
@@ -15,6 +15,8 @@ from engine.errors import InputError, StorageError
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
+
+Item = TypeVar("Item")
 
 # Streamlit makes links, icons and arrows of these even when they are escaped; an invisible joiner breaks them up.
 ACTIVE = re.compile(r"(?<=:)(?=[^\s\d])|(?<=@)|(?<=www)(?=\.)|(?<=[-<>~])(?=[->=])", re.IGNORECASE)
@@ -63,7 +65,7 @@ def empty(message: str, page: str, label: str) -> NoReturn:
     st.stop()
 
 
-def confirm(message: str) -> NoReturn:
+def announce(message: str) -> NoReturn:
     """Say that a change was made, and draw the page afresh: what is above was drawn before it."""
     st.session_state.confirmation = message
     st.rerun()
@@ -78,19 +80,30 @@ def errors() -> Iterator[None]:
         st.error(text(error))
 
 
-def section(label: str, needed: bool) -> Any:
+def section(label: str, needed: bool, **options: Any) -> Any:
     """An expander that opens once it is `needed`, and then never folds away while someone is working in it."""
     key = f"{label} {st.session_state.campaign} needed"
     st.session_state[key] = needed or st.session_state.get(key, False)
-    return st.expander(label, expanded=st.session_state[key])
+    return st.expander(label, expanded=st.session_state[key], **options)
+
+
+def on_demand(label: str, needed: bool = False) -> Any:
+    """A section to fill only while it is `.open`, so that its content does not slow every change on the page."""
+    return section(label, needed, key=f"{label} {st.session_state.page} {st.session_state.campaign}", on_change="rerun")
+
+
+def paged(items: Sequence[Item], size: int) -> Sequence[Item]:
+    """Those on the chosen page, where there are more than `size`."""
+    page = st.pagination(-(-len(items) // size)) if len(items) > size else 1
+    return items[(page - 1) * size : page * size]
 
 
 def cards(*figures: tuple[str, str, str]) -> None:
-    """A row of equal cards, each a label, a figure and a note under it."""
+    """A row of equal cards, each a label, a figure and a note under it, as plain text."""
     for column, (label, value, note) in zip(st.columns(len(figures), border=True), figures, strict=True):
         with column.container(gap=None):
-            st.metric(label, value)
-            st.caption(note)
+            st.metric(text(label), text(value))
+            st.caption(text(note))
 
 
 def table(frame: pd.DataFrame) -> None:

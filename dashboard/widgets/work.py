@@ -21,7 +21,7 @@ def start(campaign: Campaign | None, key: str, title: str, target: str, **argume
 
 def follow(campaign: Campaign | None, key: str, block: bool = True) -> Job | None:
     """The latest job with this key. While it runs, shows its progress and, if `block`, ends the page there."""
-    job, deadline = jobs.latest(ui.workspace(), _id(campaign), key), time.time() + MOMENT * block
+    job, deadline = jobs.latest(ui.workspace(), _id(campaign), key), time.time() + (MOMENT if block else 0)
     while job and job.active and time.time() < deadline:
         time.sleep(0.02)
         job = jobs.get(ui.workspace(), job.id)

@@ -70,16 +70,11 @@ def arms(best: Evidence) -> pd.DataFrame:
 
 
 def lifts(best: Evidence) -> pd.DataFrame:
-    lines = [
-        (
-            line["offer"],
-            ranged(Estimate.of(line), Terms(best.design).lift),
-            ranged(share, _relative)
-            if (share := Estimate(*line[["relative", "relative_low", "relative_high"]])).known
-            else BLANK,
-        )
-        for _, line in best.lifts.iterrows()
-    ]
+    lines = []
+    for _, line in best.lifts.iterrows():
+        share = Estimate(*line[["relative", "relative_low", "relative_high"]])
+        relative = ranged(share, _relative) if share.known else BLANK
+        lines.append((line["offer"], ranged(Estimate.of(line), Terms(best.design).lift), relative))
     return pd.DataFrame(lines, columns=["Sent to everyone", "Lift (95% range)", "Relative lift (95% range)"])
 
 
@@ -98,19 +93,18 @@ def differences(best: Evidence) -> pd.DataFrame:
 def design(now: Status) -> list[tuple[str, str]]:
     plan, terms, settings = now.design, Terms(now.design), now.design.settings
     everyone = plan.holdout == "everyone"
+    margin = f"{_rate(terms, plan.margin)} {terms.per.removeprefix('% ')}"
+    holdout = "Everyone who could have been drawn and was not" if everyone else "Drawn with each batch"
+    size = f"{count(settings.budget, 'offer' if everyone else 'customer')} in {count(settings.rounds, 'round')}"
     facts = {
         "Eligible": " and ".join(map(str, plan.who)) or "Everyone who may be contacted",
         "Outcome": str(plan.outcome),
         "Guardrails": "; ".join(map(str, plan.watched)),
-        "Margin": "None entered"
-        if plan.margin is None
-        else f"{_rate(terms, plan.margin)} {terms.per.removeprefix('% ')}",
+        "Margin": "None entered" if plan.margin is None else margin,
         "Currency": plan.currency or "Not stated",
         "Spending cap": "None" if plan.cap is None else terms.total(plan.cap),
-        "Hold-out": now.tests
-        and ("Everyone who could have been drawn and was not" if everyone else "Drawn with each batch"),
-        "Plan": now.tests
-        and f"{count(settings.budget, 'offer' if everyone else 'customer')} in {count(settings.rounds, 'round')}",
+        "Hold-out": now.tests and holdout,
+        "Plan": now.tests and size,
         "Also learnt from": listed(one.campaign for one in now.state.earlier),
         "Model behind this list": f"{MODELS[settings.model].label}, with seed {settings.seed}",
     }
@@ -142,7 +136,7 @@ def _days(round: Round, window: int) -> str:
 def _method(round: Round) -> str:
     """As stored with the round, whatever the plan says now."""
     if round.kind != "test":
-        sample = "Loaded from a file" + "; said to be a random sample" * round.representative
+        sample = "Loaded from a file; said to be a random sample" if round.representative else "Loaded from a file"
         return sample if round.kind == "past" else "The list, with a random hold-out"
     if (method := round.method) is None:
         return "Not recorded"

@@ -5,8 +5,20 @@ from functools import partial
 
 import pandas as pd
 
-from dashboard.wording.formats import BLANK, between, count, lift, listed, money, percent, ranged, sentence
-from dashboard.wording.terms import Terms, round_name
+from dashboard.wording.formats import (
+    BLANK,
+    between,
+    count,
+    joined,
+    lift,
+    likely,
+    listed,
+    money,
+    percent,
+    ranged,
+    sentence,
+)
+from dashboard.wording.terms import KINDS, MEASURES, Terms, round_name
 from engine.campaign import NextRound, Status
 from engine.design.declared import Design
 from engine.design.outcomes import FROM_ORDERS, OPTED_OUT
@@ -17,30 +29,30 @@ from engine.evaluation.sample import Estimate
 GAIN = "The targeting gain is what the ranking adds to picking at random, averaged over every cut-off."
 DRIVERS = "What drives the ranking, in the model's view. These are not measured effects."
 UNSEEN = "Every customer here was ranked by a model that had not seen their result."
-TOO_EARLY = "Too early to tell"
 OTHERS = {"bought": "Buyers", "orders": "Orders", "revenue": "Revenue", OPTED_OUT: "Opt-outs"}
-KINDS = {"yes/no": "yes or no", "count": "a count", "money": "money"}
+TOO_FEW = "Too early to tell", "There are too few results in the offer and hold-out groups to measure anything."
 
 
 def overall(evidence: Evidence) -> tuple[str, str]:
     """What the offers do if sent to everyone: the headline, and the figures behind it."""
-    terms, names = Terms(evidence.design), _names(evidence.design)
+    terms = Terms(evidence.design)
+    names = terms.offers.values()
     if (failed := evidence.checks.query("status == 'failed'")).size:
         return "These results cannot be trusted yet", failed["text"].iloc[0]
     effects = {name: effect for name, effect in zip(names, evidence.effects, strict=True) if effect.known}
     if not effects:
-        return TOO_EARLY, "There are too few results in the offer and hold-out groups to measure anything."
+        return TOO_FEW
     headline = _headline(evidence, effects) + _harm(evidence)
     if len(names) == 1:
         return headline, _size(evidence.effects[0], terms)
-    sizes = listed(f"{ranged(effect, terms.lift)} for {name}" for name, effect in effects.items())
+    sizes = listed(f"{terms.lift(effect.value)} for {name}" for name, effect in effects.items())
     return headline, f"{sentence(terms.unit)}: {sizes}. {_comparison(evidence)}"
 
 
 def answer(evaluation: Evaluation) -> tuple[str, str]:
     """The same for one offer, with whether its ranking works."""
     if not (effect := evaluation.effect).known:
-        return TOO_EARLY, "There are too few results in the offer and hold-out groups to measure anything."
+        return TOO_FEW
     headline = _headline(evaluation, {"the offer": effect})
     return headline, f"{_size(effect, Terms(evaluation.design))} {ranking(evaluation)}"
 
@@ -51,15 +63,29 @@ def ranking(evaluation: Evaluation) -> str:
     return "The ranking has not proved better than picking at random."
 
 
+def who_responds(evaluation: Evaluation) -> str:
+    """Above the segments, or in place of them."""
+    proved = evaluation.targeting_gain.low > 0
+    if len(evaluation.segments) > 1:
+        return ranking(evaluation) if proved else "These groups seem to differ, but that is not proved yet."
+    if proved:
+        return f"{ranking(evaluation)} No simple group describes them."
+    return "No group of customers has proved to respond differently from the others."
+
+
 def measured(now: Status) -> str:
     """The main outcome, and where its results came from."""
     if (outcome := now.design.outcome) is None:
         return ""
     stored = [r.results[outcome.name] for r in now.rounds if outcome.name in r.results]
-    sources = ["the orders"] * any(one.from_orders for one in stored)
+    sources = ["the orders"] if any(one.from_orders for one in stored) else []
     sources += [f"the column ‘{column}’" for column in dict.fromkeys(one.column for one in stored) if column]
-    kind = f"{KINDS[outcome.kind]}, " if outcome.kind else ""
-    text = f"Measured: ‘{outcome.name}’ ({kind}{outcome.better} is better) within {count(outcome.window, 'day')}"
+    if outcome.name in MEASURES and outcome.kind == FROM_ORDERS[outcome.name] and outcome.better == "higher":
+        what = MEASURES[outcome.name].lower()
+    else:
+        kind = f"{KINDS[outcome.kind].lower()}, " if outcome.kind else ""
+        what = f"‘{outcome.name}’ ({kind}{outcome.better} is better)"
+    text = f"Measured: {what} within {count(outcome.window, 'day')}"
     return f"{text}, from {listed(sources)}." if sources else f"{text}."
 
 
@@ -72,12 +98,18 @@ def advice(evaluation: Evaluation, another: NextRound | None) -> tuple[bool, str
         return not stop, reason if evaluation.finished else f"{'Stop' if stop else 'Continue'} testing. {reason}"
     terms, pays = Terms(evaluation.design), another.net > 0
     size = count(another.size, "offer" if evaluation.design.holdout == "everyone" else "customer")
-    lead = "The test is complete. " * evaluation.finished
-    lead += "Another round should pay." if pays else "Another round is unlikely to pay."
-    cost = f"cost about {terms.total(another.cost)} in offers that the list would not send"
-    text = f"{lead} With {size} it should add about {terms.total(another.gain)} to the list's profit, and "
-    text += f"{cost}." if round(another.cost) > 0 else "cost nothing beyond what the list would."
-    return pays, text + f" Its contacts and incentives come to {terms.total(another.spend)}." * bool(another.spend)
+    amount = terms.total(abs(another.cost))
+    if round(another.cost) == 0:
+        cost = "cost nothing extra"
+    elif another.cost > 0:
+        cost = f"cost about {amount}, as testing earns less than sending the list"
+    else:
+        cost = f"earn about {amount} more itself, as the cap does not limit a test"
+    return pays, joined(
+        evaluation.finished and "The test is complete.",
+        "Another round should pay." if pays else "Another round is unlikely to pay.",
+        f"With {size} it should add about {terms.total(another.gain)} to the list's profit, and {cost}.",
+    )
 
 
 def other_outcomes(evidence: Evidence) -> pd.DataFrame:
@@ -108,7 +140,7 @@ def headline_figures(evaluation: Evaluation) -> list[tuple[str, str, str]]:
         "Top 40%": evaluation.top(0.4),
         "Targeting gain": evaluation.targeting_gain,
     }
-    return [(label, write(one.value), "likely " * one.known + between(one, write)) for label, one in figures.items()]
+    return [(label, write(one.value), likely(one, write)) for label, one in figures.items()]
 
 
 def segments(evaluation: Evaluation) -> pd.DataFrame:
@@ -141,10 +173,6 @@ def history(now: Status, evaluation: Evaluation) -> pd.DataFrame:
     )
 
 
-def _names(design: Design) -> list[str]:
-    return [f"‘{offer.name}’" for offer in design.offers] if len(design.offers) > 1 else ["the offer"]
-
-
 def _headline(evidence: Evidence, effects: dict[str, Estimate]) -> str:
     """An early look, or one at several offers, needs more evidence than a 95% range gives. Short of that it seems."""
     sign, parts = evidence.design.money().sign, []
@@ -158,13 +186,13 @@ def _headline(evidence: Evidence, effects: dict[str, Estimate]) -> str:
             subject = ("both offers" if len(names) == 2 else "all the offers") if whole else listed(names)
             parts.append(f"{subject} {verb[len(names) > 1]}")
     unclear = "the offer's overall effect is not clear" if len(effects) == 1 else "no offer has a clear overall effect"
-    return sentence("; ".join(parts) or unclear) + " among the customers tested" * (not evidence.representative)
+    return joined(sentence("; ".join(parts) or unclear), not evidence.representative and "among the customers tested")
 
 
 def _harm(evidence: Evidence) -> str:
     names = evidence.guardrails.query("worsened")["outcome"].unique()
     worse = listed("opt-outs" if name == OPTED_OUT else f"‘{name}’" for name in names)
-    return f", but watch {worse}" * bool(worse)
+    return f", but watch {worse}" if worse else ""
 
 
 def _size(effect: Estimate, terms: Terms) -> str:
@@ -178,8 +206,9 @@ def _comparison(evidence: Evidence) -> str:
         beaten.setdefault(line["better"], []).append(f"‘{loser}’")
     if not beaten:
         return "No offer is clearly ahead of another."
-    best = max(beaten, key=lambda name: len(beaten[name]))
-    return f"‘{best}’ clearly does more than {listed(beaten[best])}."
+    losers = max(beaten.values(), key=len)
+    winners = [f"‘{name}’" for name, own in beaten.items() if set(own) == set(losers)]
+    return f"{listed(winners)} clearly {'do' if len(winners) > 1 else 'does'} more than {listed(losers)}."
 
 
 def _writer(design: Design, kind: str | None) -> Callable[[float], str]:

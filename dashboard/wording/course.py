@@ -2,12 +2,13 @@
 
 import pandas as pd
 
-from dashboard.wording.formats import BLANK, between, count, listed, percent, ranged, sentence
+from dashboard.wording.formats import BLANK, count, joined, likely, listed, percent, ranged, sentence
 from dashboard.wording.plans import arms
 from dashboard.wording.terms import Terms
 from engine.campaign import RollOut
 from engine.design.declared import Design
 from engine.evaluation.courses import Course
+from engine.evaluation.decision import Verdict
 from engine.evaluation.recommendation import Recommendation
 from engine.evaluation.sample import Estimate
 
@@ -16,21 +17,25 @@ SURE = 0.99  # a chance beyond this is not worth more digits
 
 
 def headline(best: Recommendation) -> str:
-    return "No list yet" if best.obstacle else sends(best.counts)
+    return "No list yet" if best.obstacle else sends(best.design, best.counts)
 
 
-def sends(counts: dict[str, int]) -> str:
+def sends(design: Design, counts: dict[str, int]) -> str:
     """Who gets what, from the number for each offer."""
-    names = {name: f"‘{name}’" if len(counts) > 1 else "the offer" for name, size in counts.items() if size}
-    parts = [
-        f"{word} to {count(counts[name], 'customer' * (not place))}" for place, (name, word) in enumerate(names.items())
-    ]
+    names = Terms(design).offers
+    parts: list[str] = []
+    for name, size in counts.items():
+        if size:
+            parts.append(f"{names[name]} to {count(size) if parts else count(size, 'customer')}")
     return f"Send {listed(parts)}" if parts else "Send nothing"
 
 
 def standing(best: Recommendation) -> tuple[str, str]:
     """Whether it is proved, and the verdict with its reason."""
-    return "Proved" if best.proved else "A best bet", f"{best.verdict.capitalize()}. {best.reason}"
+    # Under a list that says otherwise, "Send to everyone" would read as a second instruction.
+    differs = best.verdict == Verdict.EVERYONE and max(best.counts.values()) < best.candidates
+    verdict = "" if differs else f"{best.verdict.capitalize()}."
+    return "Proved" if best.proved else "A best bet", joined(verdict, best.reason)
 
 
 def figures(design: Design, course: Course) -> list[tuple[str, str, str]]:
@@ -43,7 +48,7 @@ def figures(design: Design, course: Course) -> list[tuple[str, str, str]]:
         (
             f"Expected {terms.profit_name[:1].lower()}{terms.profit_name[1:]}",
             terms.profit(profit.value),
-            "likely " * profit.known + between(profit, terms.profit),
+            likely(profit, terms.profit),
         ),
         (
             f"Chance that it {'pays' if terms.priced else 'helps'}",
@@ -59,21 +64,22 @@ def figures(design: Design, course: Course) -> list[tuple[str, str, str]]:
 
 
 def chance(value: float) -> str:
-    return (
-        f"Over {percent(SURE)}"
-        if value > SURE
-        else f"Under {percent(1 - SURE)}"
-        if value < 1 - SURE
-        else percent(value)
-    )
+    if value > SURE:
+        return f"Over {percent(SURE)}"
+    return f"Under {percent(1 - SURE)}" if value < 1 - SURE else percent(value)
 
 
 def in_brief(design: Design, course: Course) -> str:
+    return summary(design, course.counts, course.profit, course.spend)
+
+
+def summary(design: Design, counts: dict[str, int], profit: Estimate, spend: float) -> str:
     terms = Terms(design)
-    text = f"{sends(course.counts)}."
-    if course.size:
-        text += f" {terms.profit_name}: {ranged(course.profit, terms.profit)}."
-    return text + f" Expected spend: {terms.total(course.spend)}." * bool(course.spend)
+    return joined(
+        f"{sends(design, counts)}.",
+        any(counts.values()) and f"{terms.profit_name}: {ranged(profit, terms.profit)}.",
+        spend and f"Expected spend: {terms.total(spend)}.",
+    )
 
 
 def in_lines(best: Recommendation, course: Course | None = None) -> list[str]:
@@ -87,7 +93,8 @@ def in_lines(best: Recommendation, course: Course | None = None) -> list[str]:
 
 def left_out(reasons: dict[str, int]) -> str:
     """Who was kept off the list, beyond those who are not eligible or may not be contacted."""
-    return f"Left off the list: {'; '.join(f'{count(size)} {why}' for why, size in reasons.items())}." * bool(reasons)
+    groups = "; ".join(f"{count(size)} {why}" for why, size in reasons.items())
+    return f"Left off the list: {groups}." if groups else ""
 
 
 def warnings(best: Recommendation) -> list[str]:
@@ -96,32 +103,21 @@ def warnings(best: Recommendation) -> list[str]:
 
 
 def alternatives(best: Recommendation) -> pd.DataFrame:
-    terms, design = Terms(best.design), best.design
-    rule = " and ".join(map(str, design.rule))
-    lines = [("The recommended list", best.course.size, best.profit, Estimate())] * bool(best.course.size)
+    terms, rule = Terms(best.design), " and ".join(map(str, best.design.rule))
+
+    def row(name: str, size: int, profit: Estimate, gap: Estimate) -> tuple[str, ...]:
+        adds = ranged(gap, terms.profit) if gap.known and round(gap.value) else BLANK
+        return name, count(size), ranged(profit, terms.profit), adds
+
+    rows = [row("The recommended list", best.course.size, best.profit, Estimate())] if best.course.size else []
     for line in best.alternatives.to_dict("records"):
-        offer = f"‘{line['offer']}’" if len(design.offers) > 1 else "The offer"
-        name = {
-            "nothing": "Nothing to anyone",
-            "everyone": f"{offer} to everyone",
-            "rule": f"{offer} by your rule: {rule}",
-        }
-        label = name[line["kind"]] + " (over the cap)" * (not line["affordable"])
-        lines.append(
-            (label, line["customers"], Estimate.of(line), Estimate(line["gap"], line["gap_low"], line["gap_high"]))
-        )
-    table = [
-        (
-            name,
-            count(size),
-            ranged(profit, terms.profit),
-            ranged(gap, terms.profit) if gap.known and round(gap.value) else BLANK,
-        )
-        for name, size, profit, gap in lines
-    ]
-    return pd.DataFrame(
-        table, columns=["Send", "Customers", f"{terms.profit_name} (95% range)", "The recommendation adds"]
-    )
+        name = "Nothing to anyone"
+        if line["kind"] != "nothing":
+            whom = f"by your rule: {rule}" if line["kind"] == "rule" else "to everyone"
+            name = joined(sentence(terms.offers[line["offer"]]), whom, not line["affordable"] and "(over the cap)")
+        gap = Estimate(line["gap"], line["gap_low"], line["gap_high"])
+        rows.append(row(name, line["customers"], Estimate.of(line), gap))
+    return pd.DataFrame(rows, columns=["Send", "Customers", f"{terms.profit_name} (95% range)", "The list adds"])
 
 
 def roll_out(design: Design, result: RollOut) -> tuple[str, pd.DataFrame | None]:
@@ -147,4 +143,4 @@ def roll_out(design: Design, result: RollOut) -> tuple[str, pd.DataFrame | None]
         "Forecast when it was made": column(result.forecast_effect, result.forecast_profit),
         "Measured against its hold-out": column(result.effect, result.profit),
     }
-    return text + f" {count(round.pending)} results are still pending." * (round.pending > 0), pd.DataFrame(table)
+    return joined(text, round.pending and f"{count(round.pending)} results are still pending."), pd.DataFrame(table)

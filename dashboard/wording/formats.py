@@ -27,8 +27,12 @@ def money(value: float, currency: str | None, signed: bool = False, decimals: in
     text = number(value, signed, decimals)
     if not currency or text == BLANK:
         return text
-    symbol, digits = SYMBOLS.get(currency.upper(), currency), text.lstrip("+−")
-    return f"{text}\xa0{symbol}" if symbol[-1].isalpha() else text.removesuffix(digits) + symbol + digits
+    unit, digits = symbol(currency), text.lstrip("+−")
+    return f"{text}\xa0{unit}" if unit[-1].isalpha() else text.removesuffix(digits) + unit + digits
+
+
+def symbol(currency: str) -> str:
+    return SYMBOLS.get(currency.upper(), currency)
 
 
 def count(value: float, noun: str = "") -> str:
@@ -52,6 +56,11 @@ def between(estimate: "Estimate", write: Callable[[float], str]) -> str:
     return f"{write(estimate.low)} to {write(estimate.high)}" if estimate.known else TOO_FEW
 
 
+def likely(estimate: "Estimate", write: Callable[[float], str]) -> str:
+    """The note under a figure."""
+    return f"likely {between(estimate, write)}" if estimate.known else TOO_FEW
+
+
 def ranged(estimate: "Estimate", write: Callable[[float], str]) -> str:
     if estimate.low == estimate.high:
         return write(estimate.value)
@@ -62,6 +71,11 @@ def listed(parts: Iterable[str]) -> str:
     """As in "a, b and c"."""
     *others, last = list(parts) or [""]
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def joined(*sentences: object) -> str:
+    """Those that are there. An optional one is written `condition and "Its text."`."""
+    return " ".join(str(text) for text in sentences if text)
 
 
 def sentence(text: str) -> str:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dashboard.wording.formats import count, listed, percent
+from dashboard.wording.formats import count, joined, listed, percent
+from dashboard.wording.terms import Terms
 from engine.campaign import Outlook, Reach, Status
 from engine.design.declared import Design
 
@@ -11,12 +12,11 @@ from engine.design.declared import Design
 def who(now: Status, reach: Reach) -> str:
     everyone = reach.contactable == reach.customers
     pool = f"{count(reach.contactable, 'customer')}{'' if everyone else ' who may be contacted'}"
-    text = f"**{count(reach.eligible)}** of the {pool}." if now.design.who else f"All **{pool}**."
-    if not everyone:
-        text += f" The other {count(reach.customers - reach.contactable)} in your list may not be."
-    if now.sends:
-        text += f" {count(reach.left)} can still be drawn."
-    return text + " Conditions are checked again for each round and list." * bool(now.design.who)
+    return joined(
+        f"**{count(reach.eligible)}** of the {pool}." if now.design.who else f"All **{pool}**.",
+        now.sends and f"{count(reach.left)} can still be drawn.",
+        now.design.who and "Conditions are checked again for each round and list.",
+    )
 
 
 def summary(now: Status, outlook: Outlook) -> str:
@@ -44,9 +44,9 @@ def summary(now: Status, outlook: Outlook) -> str:
 
 def arms(design: Design, sizes: Sequence[int], everyone: bool = False) -> str:
     """`sizes` are customers by arm, the hold-out first."""
-    names = [f"‘{offer.name}’" for offer in design.offers] if len(design.offers) > 1 else ["the offer"]
+    names = Terms(design).offers.values()
     parts = [f"{count(size)} get {name}" for name, size in zip(names, sizes[1:], strict=False) if size]
-    return listed([*parts, f"{'the other ' * everyone}{count(sizes[0])} are held out"])
+    return listed([*parts, f"{'the other ' if everyone else ''}{count(sizes[0])} are held out"])
 
 
 def overlaps(found: Sequence[Any]) -> str:

@@ -18,7 +18,7 @@ def next_step(standing: Standing) -> str:
             return f"Results of {name} are due on {due.until:%-d %B %Y}"
         return f"Record the results of {name}"
     if due.step == "batch" and now.tests:
-        return f"Send round {len(now.tests) + 1} of {len(now.tests) + now.rounds_left}"
+        return f"Send {round_name(now, now.next_number, of=True).lower()}"
     if due.step == "batch":
         return "See its list, or test more" if now.results else "Plan and send the first batch"
     if due.step == "nothing" and not now.results:
@@ -29,11 +29,11 @@ def next_step(standing: Standing) -> str:
 def profit(estimate: Estimate, currency: str | None) -> tuple[str, str]:
     """The figure and its range, or a dash."""
     write = partial(formats.money, currency=currency, signed=True, decimals=0)
-    return write(estimate.value), f"likely {formats.between(estimate, write)}" if estimate.known else ""
+    return write(estimate.value), formats.likely(estimate, write) if estimate.known else ""
 
 
 def figures(offers_sent: int, forecast: Estimate, measured: Estimate, currency: str | None) -> list[str]:
     """Those that are known."""
     named = {"forecast extra profit": forecast, "measured": measured}
     profits = [f"{name} {profit(estimate, currency)[0]}" for name, estimate in named.items() if estimate.known]
-    return [f"{formats.count(offers_sent, 'offer')} sent", *profits]
+    return [f"{formats.count(offers_sent, 'offer')} sent" if offers_sent else "nothing sent yet", *profits]

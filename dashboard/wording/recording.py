@@ -11,11 +11,12 @@ def upload_lines(report: dict[str, Any]) -> list[str]:
     lines += [f"The guardrail '{name}' is the column '{column}'." for name, column in report["guardrails"].items()]
     if others := [f"'{name}'" for name in report["others"] if name not in report["guardrails"]]:
         lines.append(f"The orders also give {listed(others)}.")
-    return lines + [f"Pending again: {count(report['cleared'])}."] * bool(report["cleared"])
+    if report["cleared"]:
+        lines.append(f"Pending again: {count(report['cleared'])}.")
+    return lines
 
 
 def recorded(report: dict[str, Any]) -> str:
-    if not report["new"] + report["corrected"]:
-        return "The upload is recorded. It leaves the main outcome as it was."
-    name = report["outcome"]["name"]
-    return f"Recorded {count(report['new'], 'new result')} and {count(report['corrected'], 'correction')} of '{name}'."
+    nouns = {"new": "new result", "corrected": "correction"}
+    parts = [count(report[name], noun) for name, noun in nouns.items() if report[name]]
+    return f"Recorded {listed(parts)}." if parts else "The upload is recorded. It leaves the main outcome as it was."

@@ -42,6 +42,7 @@ class Report:
     def html(self) -> str:
         now, best, terms = self.now, self.best, Terms(self.now.design)
         source = Path(__file__).with_name("report.html").read_text("utf-8")
+        has_curve = best.candidates and best.curve["value"].count() > 1 and not best.obstacle
         return Template(source, autoescape=True, trim_blocks=True).render(
             now=now,
             best=best,
@@ -51,9 +52,7 @@ class Report:
             accounts=accounts,
             answers=answers,
             anonymous=self._anonymous,
-            profit=svg(profit_curve(best, terms))
-            if best.candidates and best.curve["value"].count() > 1 and not best.obstacle
-            else None,
+            profit=svg(profit_curve(best, terms)) if has_curve else None,
             rollouts=[(round_name(now, one.round.number), *course.roll_out(now.design, one)) for one in self.rollouts],
             offers=[
                 (one, svg(uplift_curve(one.curve, terms)), svg(qini_curve(one.qini, terms)))

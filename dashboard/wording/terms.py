@@ -1,15 +1,17 @@
 """A campaign's own words and units: what it counts, in which currency, and what its rounds are called."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from dashboard.wording import formats
 from engine.campaign import Status
 from engine.design.declared import Design
-from engine.design.outcomes import FROM_ORDERS
+from engine.design.outcomes import FROM_ORDERS, UNNAMED
 
 NOUNS = {"yes/no": "buyers", "count": "orders", "money": "revenue"}
 PER = {"buyers": "per buyer", "orders": "per order", "revenue": "% of revenue"}
-UNNAMED = "outcome"  # the column of a results table that says nothing of what it holds
+MEASURES = {"bought": "Who buys", "orders": "Number of orders", "revenue": "Revenue"}  # what orders can give
+KINDS = {"yes/no": "Yes or no", "count": "A count", "money": "Money"}
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,12 @@ class Terms:
     """All of it is plain text, and may hold users' own."""
 
     design: Design
+
+    @property
+    def offers(self) -> dict[str, str]:
+        """Each offer as a sentence calls it, by name. A sole one needs no name."""
+        offers = self.design.offers
+        return {offer.name: f"‘{offer.name}’" if len(offers) > 1 else "the offer" for offer in offers}
 
     @property
     def kind(self) -> str:
@@ -62,6 +70,10 @@ class Terms:
             return "Extra profit"
         return f"{'Extra' if self.design.money().sign > 0 else 'Fall in'} {self.noun}"
 
+    def in_currency(self, label: str, escape: Callable[[str], str] = str) -> str:
+        """The label of a field or an axis that holds money. The currency is users' text."""
+        return f"{label} ({escape(formats.symbol(self.design.currency))})" if self.design.currency else label
+
     def lift(self, value: float) -> str:
         return self.money(value, signed=True) if self.kind == "money" else formats.lift(value, self.binary)
 
@@ -77,11 +89,16 @@ class Terms:
         return formats.money(value, currency, signed, decimals=0)
 
 
-def round_name(now: Status, number: int) -> str:
-    """Test rounds are counted as the plan counts them. The ledger's numbers count roll-outs too."""
+def round_name(now: Status, number: int, of: bool = False) -> str:
+    """A round has one number everywhere: the ledger's, which counts roll-outs too.
+
+    A roll-out, or a batch after one, is also given its place among its own kind. `of` adds how many the plan has.
+    """
     if number <= 0:
-        return "Past campaign" + f" {1 - number}" * (len(now.past) > 1)
+        return f"Past campaign {1 - number}" if len(now.past) > 1 else "Past campaign"
     rolled = [r.number for r in now.rollouts]
     if number in rolled:
-        return f"Roll-out {rolled.index(number) + 1}"
-    return f"Round {1 + sum(r.number < number for r in now.tests)}"
+        return f"Roll-out {rolled.index(number) + 1} (round {number})"
+    place = 1 + sum(r.number < number for r in now.tests)
+    planned = f" of {now.design.settings.rounds}" if of else ""
+    return f"Round {number}{planned}" if place == number else f"Batch {place}{planned} (round {number})"

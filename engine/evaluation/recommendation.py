@@ -17,6 +17,7 @@ from engine.evaluation.profit import SHARES
 from engine.evaluation.sample import NOTHING, Estimate, scaled
 
 POOLED_FOLDS = 1.0  # further standard errors for a proof from pooled folds, which the forward test would not need
+NO_BETTER = "the list has not proved to earn more than sending it to everyone"
 CURVE_CUSTOMERS = 100_000  # enough to draw the curve; they are in random order, so the first will do
 
 
@@ -193,7 +194,7 @@ class Recommendation(Evidence):
         if pays and self.capped:
             return Verdict.TARGET, f"{subject} pays overall, but your cap covers only this many."
         if pays:
-            rest = "nobody is expected to be better left out" if whole else "the list has not proved to earn more"
+            rest = "nobody is expected to be better left out" if whole else NO_BETTER
             return Verdict.EVERYONE, f"{subject} pays overall, and {rest}."
         found = "Some customers respond more than others" if self._gain else "No group has proved to respond better"
         hope = "seems to pay, but a proof needs more" if self.profit.sign() > 0 else "is expected to pay, but may not"

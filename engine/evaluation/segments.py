@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from engine.data.audience import Audience
 from engine.data.encoding import as_numbers
@@ -17,8 +18,8 @@ BASKET, NAMED = 12, 3  # products that together stand for a taste, and those of 
 LEVELS = 10  # the commonest of a category that a split may ask about
 CUTS = np.arange(1, 14) / 14  # the quantiles at which a number may be split
 LEAST_SPLIT = 0.02  # of the uplift's variance that a split must explain
-SPLIT_Z = 2.0  # standard errors by which later results must bear out a split
-TRIES = 2  # subjects tried for one split; each is a further 2% risk of a false one
+TRIES = 2  # subjects tried for one split
+FALSE_SPLIT = 0.05  # the risk of one at each depth, shared among all the splits that may be tried there
 LEAST_EXPLAINED = 0.005  # of the uplift's variance, for a driver to be named
 LEAST_ALONE = 0.01  # the same for a feature on its own, to be considered at all
 FEWEST_BUYERS, PRODUCT_Z = 10, 4  # for a product's correlation to count; strict, as there are thousands to try
@@ -100,7 +101,8 @@ def find_segments(
     everyone = np.r_[panel, rows]
     varied = len(rows) and len(uplift) and np.ptp(uplift) > 0
     questions = list(_questions(audience, panel, uplift, everyone)) if varied else []
-    leaves, waiting = [], [Segment(np.ones(len(everyone), bool))]
+    leaves: list[Segment] = []
+    waiting = [Segment(np.ones(len(everyone), bool))]
     while waiting:
         segment = waiting.pop(0)
         has_room = len(leaves) + len(waiting) + 2 <= SEGMENTS and len(segment.path) < DEPTH
@@ -127,9 +129,10 @@ def _split(segment: Segment, questions: list[Question], uplift: np.ndarray, exce
     best: dict[object, tuple[Question, bool]] = {}
     for _, question, higher in sorted(candidates, key=lambda candidate: -candidate[0]):
         best.setdefault(question.subject, (question, higher))
+    bar = ndtri(1 - FALSE_SPLIT / (TRIES * 2 ** len(segment.path)))
     for question, higher in list(best.values())[:TRIES]:
         halves = [segment.part(question, higher), segment.part(question, not higher)]
-        if excess(*(half.members[panel:] for half in halves)) > SPLIT_Z:
+        if excess(*(half.members[panel:] for half in halves)) > bar:
             return halves
     return []
 

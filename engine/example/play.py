@@ -31,14 +31,14 @@ DESIGN = {
 }
 EXPECTED = Expectation(mean=0.035, rise=80.0)
 BESTSELLERS = {
-    "Coffee": ("Espresso beans", "Filter papers", "Decaf"),
-    "Bakery": ("Sourdough", "Croissants", "Rye bread"),
-    "Garden": ("Compost", "Tulip bulbs", "Twine"),
-    "Pets": ("Dog food", "Cat litter", "Bird seed"),
-    "Baby": ("Nappies", "Wipes", "Bibs"),
-    "Wine": ("House red", "Prosecco", "Rosé"),
-    "Sport": ("Running socks", "Yoga mat", "Tennis balls"),
-    "Books": ("Crime novel", "Cookbook", "Road atlas"),
+    "Coffee": "Espresso beans, Filter papers, Decaf, Ground coffee, Coffee pods, Cafetière, Cold brew, Milk frother",
+    "Bakery": "Sourdough, Croissants, Rye bread, Bagels, Scones, Baguette, Muffins, Brioche",
+    "Garden": "Compost, Tulip bulbs, Twine, Grass seed, Trowel, Plant pots, Watering can, Secateurs",
+    "Pets": "Dog food, Cat litter, Bird seed, Cat food, Chew toy, Dog lead, Fish flakes, Pet bed",
+    "Baby": "Nappies, Wipes, Bibs, Baby food, Muslins, Rattle, Sleepsuit, Sippy cup",
+    "Wine": "House red, Prosecco, Rosé, House white, Rioja, Port, Cava, Corkscrew",
+    "Sport": "Running socks, Yoga mat, Tennis balls, Water bottle, Goggles, Football, Skipping rope, Bike lights",
+    "Books": "Crime novel, Cookbook, Road atlas, Biography, Picture book, Travel guide, Poetry, Puzzle book",
 }
 
 
@@ -60,7 +60,8 @@ def _as_exported(shop: Shop) -> Audience:
     names = {"days_since_order": "Days since last purchase", "orders": FREQUENCY, "spend": SPEND}
     customers = shop.customers.rename(columns=names | {name: name.title() for name in ("age", "region", "joined")})
     customers[BASKET] = shop.baskets.round(2)
-    best = {f"{aisle} {rank}": name for aisle, names in BESTSELLERS.items() for rank, name in enumerate(names, 1)}
+    shelves = {aisle: names.split(", ") for aisle, names in BESTSELLERS.items()}
+    best = {f"{aisle} {rank}": name for aisle, names in shelves.items() for rank, name in enumerate(names, 1)}
     purchases = shop.purchases.assign(product_id=shop.purchases["product_id"].cat.rename_categories(best))
     return Audience.from_frames(customers, "customer_id", purchases, "product_id")
 

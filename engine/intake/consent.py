@@ -67,7 +67,7 @@ def note(frame: pd.DataFrame, consent: Consent, findings: Findings, refreshing: 
     """Say what was not applied. What was is in the summary."""
     name = file_name(frame)
     if not consent.columns:
-        effect = "Earlier refusals stand." if refreshing else "Everyone in it may be contacted."
+        effect = "Earlier refusals stand." if refreshing else "So it keeps nobody from being contacted."
         findings.notes.append(f"{name} has no column about consent or bounces. {effect}")
     if others := consent.other_channels:
         findings.notes.append(f"{name}: consent for another channel is not applied ({', '.join(others)}).")

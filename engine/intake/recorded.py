@@ -48,7 +48,7 @@ def finish(
         "changes": shown.astype(object).where(shown.notna(), None).to_dict("records"),
         "others": changes.others,
         "outcome": outcome and vars(outcome),
-        "measured": f"{outcome} is {how}." if outcome and how else None,
+        "measured": f"The result is {how}. It is kept as {outcome}." if outcome and how else None,
         **more,
         **findings.report(),
         "left_out_file": stage(campaign, left_out.to_parquet()) if len(left_out) else None,

@@ -60,8 +60,8 @@ def test_a_win_back_with_three_offers_and_a_cap(page, server, tmp_path):
             click(page, "Add another offer")
             expect(page.get_by_role("textbox", name="Name", exact=True)).to_have_count(place + 1)
         enter(page, "textbox", "Name", offer.name)
-        enter(page, "spinbutton", "Cost per contact", offer.contact_cost)
-        enter(page, "spinbutton", "Discount, per buyer", offer.voucher)
+        enter(page, "spinbutton", "Cost per contact (€)", offer.contact_cost)
+        enter(page, "spinbutton", "Discount, per buyer (€)", offer.voucher)
     page.reload()
     settle(page)
     page.get_by_text("with everyone else as the hold-out").click()
@@ -69,7 +69,7 @@ def test_a_win_back_with_three_offers_and_a_cap(page, server, tmp_path):
         page.get_by_text(question).click()
         settle(page)
     click(page, "Make everyone else the hold-out")
-    for label, value in {"Margin, per buyer": 40, "Budget (offers to send)": 900, "Rounds": 1}.items():
+    for label, value in {"Margin, per buyer (€)": 40, "Budget (offers to send)": 900, "Rounds": 1}.items():
         enter(page, "spinbutton", label, value)
     campaign = Campaign.open(server.workspace, "Win-back")
     assert campaign.status().design.offers == OFFERS
@@ -96,7 +96,7 @@ def test_a_win_back_with_three_offers_and_a_cap(page, server, tmp_path):
 
     visit(page, "Target")
     page.get_by_text("Margin, costs and cap").click()
-    enter(page, "spinbutton", "Spending cap", 1500)
+    enter(page, "spinbutton", "Spending cap (€)", 1500)
     expect(page.get_by_text("of your cap of €1,500")).to_be_visible()
     leaver = campaign.recommend().sends.query("offer == 'Free delivery'")["customer_id"].iloc[0]
     other = page.context.new_page()
@@ -111,17 +111,21 @@ def test_a_win_back_with_three_offers_and_a_cap(page, server, tmp_path):
     click(page, "Roll out the recommended list")
     expect(page.get_by_text("has changed since")).to_be_in_viewport()
     click(page, "Roll out the recommended list")
-    expect(page.get_by_text("Roll-out 1 is under way")).to_be_visible()
+    expect(page.get_by_text("Roll-out 1 (round 2) is under way")).to_be_visible()
     rolled = campaign.ledger(2)
     assert leaver not in set(rolled["customer_id"]) and (rolled["offer"] == "Reminder").mean() < 0.2
     assert not set(rolled["customer_id"]) & set(ledger["customer_id"][ledger["treated"]])
 
     page.get_by_text("Make a list for newer customers").click()
+    page.get_by_text("Newer orders").first.wait_for()
+    settle(page)
     page.locator("input[type=file]").last.set_input_files(saved(history("new"), "newer.csv"))
     click(page, "Make their list")
     newer = download(page, "Download their list: Free delivery")["customer_id"]
     assert newer.str.startswith("new").all() and (newer.str.extract(r"(\d+)")[0].astype(int) % 5 > 0).all()
     assert len(newer) > 100 and len(campaign.audience) == SIZE
+    click(page, "Remove")
+    expect(page.get_by_text("Newer orders").first).to_be_visible()  # ready for the right file
 
 
 def test_hillstrom_says_who_gets_which_e_mail_on_visits_and_on_spend(page, server, public_data):
@@ -132,6 +136,8 @@ def test_hillstrom_says_who_gets_which_e_mail_on_visits_and_on_spend(page, serve
     visit(page, "Target")
     expect(page.get_by_role("heading", name="Send ‘Mens E-Mail’ to")).to_be_visible()
     campaign = Campaign.open(server.workspace, "Hillstrom")
+    segments = campaign.evaluate("Womens E-Mail").segments["segment"]
+    assert segments[0].startswith("womens is yes") and not segments.str.contains("zip_code|channel").any()
     assert len(download(page, "Download the list: Mens")) == campaign.recommend().counts["Mens E-Mail"]
 
     visit(page, "Plan")

@@ -43,7 +43,7 @@ def test_run_again_from_the_database(page, server, shop):
     assert list(Campaign.all(server.workspace)) == ["March *sale*, again", "March *sale*"]
 
     shop.execute("INSERT INTO customers VALUES ('new', 30)")
-    page.get_by_text("Add or refresh files").click()
+    page.get_by_text("Add or refresh files", exact=True).click()
     page.locator(".st-key-slot-customers").get_by_role("button", name="Or read a database table").click()
     choose(page, "Table or view", "customers")
     click(page, "Read it")

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from dashboard.cli import main
-from dashboard.panels.benchmarks import tables
 from dashboard.panels.benchmarks.comparison import clear_winners
+from dashboard.wording import benchmarks as wording
 from engine import Campaign
 from engine.benchmark import summary
 from engine.benchmark.grid import Cell, Grid
@@ -32,6 +32,7 @@ def test_the_page_goes_from_an_estimate_to_an_answer_in_every_measure(show):
     assert "12 of 12 runs to do: under a minute" in app.markdown[-1].value and not app.table
     press(app, "Run")
     assert "Bayesian" in app.subheader[0].value and [b.label for b in app.button] == ["Use my own trial"]
+    assert len(app.table[0].value.columns) == 3 < len(app.dataframe[0].value.columns)  # the first fits a phone
     assert app.table[1].value["Verdict"].item() in ("worse", "cannot tell")
     for measure in ("qini", "relative_pehe", "seconds"):
         app.main.selectbox[3].select(measure).run()
@@ -81,12 +82,12 @@ def test_the_default_is_set_against_the_best_of_the_peers():
         for seed in range(3)
     )
     cells = cells.reindex(columns=[*cells.columns.union(list(summary.MEASURES)), "parts"]).assign(state="done")
-    ranked = tables.named(summary.ranked(summary.leaderboard(cells), "pehe"))
-    assert tables.against_peers(ranked, cells) == (
+    ranked = wording.named(summary.ranked(summary.leaderboard(cells), "pehe"))
+    assert wording.against_peers(ranked, cells) == (
         "The best peer is “Tuned causal forest (peer)”. "
         "“Bayesian · Most informative” has 0.50 times its figure, which is clearly better."
     )
-    assert not tables.against_peers(ranked[:2], cells)
+    assert not wording.against_peers(ranked[:2], cells)
 
 
 def test_an_address_alone_deletes_no_campaign(show, tmp_path):
@@ -98,7 +99,7 @@ def test_an_address_alone_deletes_no_campaign(show, tmp_path):
 
 def test_shares_and_counts_fall_into_one_order_and_a_column_has_one_precision():
     rows = pd.DataFrame({"budget": [0.05, 0.2, 50, 300], "labels": [100, 400, 50, 300], "measure": "pehe"})
-    assert list(tables.budgets(rows).values()) == [
+    assert list(wording.budgets(rows).values()) == [
         "50 customers",
         "100 customers (5%)",
         "300 customers",
@@ -106,8 +107,8 @@ def test_shares_and_counts_fall_into_one_order_and_a_column_has_one_precision():
     ]
     values = pd.Series([0.042, 1.5, 7.1, 121.0])
     rows = rows.assign(model="bayes", strategy="random", protocol="rounds", value=values, low=0.0, high=2 * values)
-    assert list(tables.named(rows)["text"].iloc[[0, 3]]) == ["0.04 (0.00 to 0.08)", "121.00 (0.00 to 242.00)"]
-    assert tables.estimate("ess", 1091.48) == "over 1,000%"
+    assert list(wording.named(rows)["text"].iloc[[0, 3]]) == ["0.04 (0.00 to 0.08)", "121.00 (0.00 to 242.00)"]
+    assert wording.estimate("ess", 1091.48) == "over 1,000%"
 
 
 def test_a_clear_lead_at_another_budget_is_named():

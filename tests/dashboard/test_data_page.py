@@ -1,4 +1,4 @@
-from engine import Campaign, intake
+from engine import Campaign, intake, programme
 from engine.campaign import snapshot_of
 
 CUSTOMERS = b"ref,tier,since,![x](y)\na,1,03/04/2026,1\nb,2,05/06/2026,2\nc,1,05/06/2026,3\nd,2,01/02/2026,4\n"
@@ -26,7 +26,7 @@ def test_an_open_question_is_asked_and_a_refusal_changes_nothing(show, tmp_path)
     next(box for box in app.checkbox if "keep its first row" in box.label).check().run()
     press(app, "Load the file")
     assert list(campaign.audience.ids) == ["1", "2"] and list(campaign.audience.features.since.dt.month) == [4, 6]
-    assert app.metric[0].value == "2"
+    assert "**2 customers** are loaded" in app.markdown[0].value
 
 
 def test_a_fully_labelled_file_goes_straight_to_results(show, tmp_path):
@@ -43,7 +43,7 @@ def test_a_campaign_made_in_python_is_summed_up_once(show, campaign, monkeypatch
     assert "**1,499** may be contacted" in show("data").markdown[0].value
     assert intake.stored_summary(campaign)["products"] == len(campaign.audience.products)
     monkeypatch.setattr("engine.campaign.snapshot.load_audience", None)
-    assert show("data").metric[0].value == "1,500"
+    assert "**1,500 customers** are loaded" in show("data").markdown[0].value
 
 
 def test_the_last_do_not_contact_list_can_be_undone_and_earlier_ones_hold(show, campaign):
@@ -56,6 +56,15 @@ def test_the_last_do_not_contact_list_can_be_undone_and_earlier_ones_hold(show, 
     )
     press(app, "It was the wrong file: undo it")
     assert snapshot_of(campaign).contactable.all()
+
+
+def test_a_repeated_campaign_says_where_newer_files_go(show, campaign, respond):
+    campaign.record(respond(campaign.ledger(campaign.commit())))
+    campaign.exclude(["C0001"])
+    programme.run_again(campaign, "again")
+    app = show("data")
+    assert "builds on 200 results from ‘spring’" in app.info[0].value and "Add or refresh files" in app.info[0].value
+    assert not app.expander[-1].proto.expanded  # or the only upload box in sight would bar every customer in the file
 
 
 def test_a_doubtful_column_holds_the_load_until_it_is_answered(show, tmp_path):

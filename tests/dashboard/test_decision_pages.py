@@ -1,9 +1,14 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from dashboard.wording import answers
 from dashboard.wording.report import render
 from engine import Audience, Campaign, Offer, Outcome
+from engine.campaign import NextRound
+from engine.design.declared import Design
 
 NASTY = "<script>alert(1)</script> ![x](y)"
 
@@ -90,3 +95,27 @@ def test_offers_that_cut_churn_work_and_a_worsened_guardrail_stands_beside_them(
     )
     assert "clearly worsens" in app.warning[0].value and "Refunds per customer,Mug,+€" in words(app)
     assert "‘churned’ (yes or no, lower is better)" in words(app)
+    assert "No group of customers has proved" in words(app) and "Segment" not in words(app)  # age changes nothing
+
+
+def test_offers_that_beat_the_same_one_are_named_together(tmp_path):
+    audience = Audience.from_arrays(np.random.default_rng(0).random((800, 1)))
+    campaign = Campaign.create(tmp_path / "workspace", "a", audience, budget=800, rounds=1, offers=["A", "B", "C"])
+    ledger = campaign.ledger(campaign.commit())
+    campaign.record(
+        ledger.assign(outcome=np.random.default_rng(1).random(800) < 0.1 + 0.4 * ledger["offer"].isin(["A", "B"]))
+    )
+    assert answers.overall(campaign.evaluate())[1].endswith("‘A’ and ‘B’ clearly do more than ‘C’.")
+
+
+@pytest.mark.parametrize(
+    ("cost", "said"),
+    [
+        (600, "unlikely to pay. With 500 customers it should add about £90 to the list's profit, and cost about £600"),
+        (0.2, "should pay. With 500 customers it should add about £90 to the list's profit, and cost nothing extra"),
+        (-400, "and earn about £400 more itself"),
+    ],
+)
+def test_another_round_is_weighed_in_two_amounts(cost, said):
+    evaluation = SimpleNamespace(design=Design(margin=10, currency="GBP"), incomplete=False, finished=False)
+    assert said in answers.advice(evaluation, NextRound(500, gain=90, spend=1000, cost=cost))[1]

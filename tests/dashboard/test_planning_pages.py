@@ -175,10 +175,25 @@ def test_customers_in_another_test_are_counted_and_can_be_left_out(campaign, sho
     assert not app.warning and app.checkbox[0].value and not busy & set(other.propose()["customer_id"])
 
 
-def test_rounds_are_counted_as_the_plan_counts_them(campaign, respond, show):
+def test_a_round_has_the_ledgers_number_and_its_place_in_the_plan(campaign, respond, show):
     for step in (campaign.commit, lambda: campaign.roll_out(0.1), lambda: campaign.roll_out(0.2), campaign.commit):
         campaign.record(respond(campaign.ledger(number := step())), round=number)
-    assert "Round 3 of 3" in words(show("batch"))
+    assert "Batch 3 of 3 (round 5)" in words(show("batch"))
+    assert "Roll-out 2 (round 3)" in words(show("target")) and campaign.commit() == 5
+    assert "Batch 3 (round 5): waiting" in words(show("results"))
+
+
+def test_fields_for_money_carry_the_currency_and_shares_do_not(campaign, show):
+    campaign.configure(currency="GBP", outcome=Outcome("revenue", "money"))
+    labels = {field.label for field in show("plan").number_input}
+    assert {"Cost per contact (£)", "Spending cap (£)", "Margin, % of revenue", "Cost of an opt-out (£)"} <= labels
+
+
+def test_a_finished_plan_no_longer_says_what_its_budget_can_prove(campaign, respond, show):
+    campaign.configure(rounds=1)
+    assert "to prove a lift" in words(show("plan"))
+    campaign.record(respond(campaign.ledger(campaign.commit())))
+    assert "to prove a lift" not in words(show("plan"))
 
 
 def test_an_old_tab_cannot_cancel_a_batch_that_it_did_not_show(campaign, show):

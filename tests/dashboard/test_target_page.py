@@ -1,15 +1,17 @@
 """The Target page and the report, on a trial in which each of two offers suits its own customers."""
 
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from dashboard.wording import accounts
+from dashboard.wording import accounts, course
 from dashboard.wording.report import Report, render
 from engine import Audience, Campaign, Offer, Outcome, intake
 from engine.campaign import prefer, sendable
+from engine.evaluation.decision import Verdict
 
 NASTY = "<script>alert(1)</script> ![x](y)"
 SIZE = 3600
@@ -79,9 +81,8 @@ def test_a_cut_off_survives_a_reload_and_is_what_is_rolled_out(tested, show):
     app, own = show("target"), tested.recommend().at(0.2)
     assert app.slider[0].value == 20 and f"+£{own.profit.value:,.0f}" in words(app)
     field(app.button, f"Roll out your list of {own.size}").click().run()
-    assert set(tested.ledger(2)["customer_id"]) == set(own.sends["customer_id"]) and "Roll-out 1 is under way" in words(
-        app
-    )
+    assert set(tested.ledger(2)["customer_id"]) == set(own.sends["customer_id"])
+    assert "Roll-out 1 (round 2) is under way" in words(app)
     assert not [button for button in app.get("download_button") if re.search("(the|your) list", button.label)]
 
     tested.record(respond(tested, 2, scale=0), round=2)
@@ -164,6 +165,14 @@ def test_an_offer_that_cuts_churn_is_recommended_in_its_own_words(campaign, show
     app = show("target")
     assert "Send the offer to" in words(app) and field(app.number_input, "Gain, per ‘churn’ avoided").value == 100
     assert "Change in ‘churn’: −" in (html := render(campaign)) and "buyers" not in html.replace("Its buyers", "")
+
+
+def test_the_verdict_is_no_second_instruction_under_a_list_that_differs():
+    def reason(**counts):
+        best = SimpleNamespace(verdict=Verdict.EVERYONE, proved=True, reason="It pays.", candidates=9, counts=counts)
+        return course.standing(best)[1]
+
+    assert (reason(A=9, B=0), reason(A=6, B=3)) == ("Send to everyone. It pays.", "It pays.")
 
 
 def test_a_huge_result_is_named_on_the_page_but_not_in_the_report(tmp_path, show):

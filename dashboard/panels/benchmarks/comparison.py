@@ -6,9 +6,9 @@ import pandas as pd
 import streamlit as st
 
 from dashboard.charts import benchmarks as charts
-from dashboard.panels.benchmarks import tables
-from dashboard.panels.benchmarks.tables import MEASURES
 from dashboard.widgets import ui
+from dashboard.wording import benchmarks as wording
+from dashboard.wording.benchmarks import MEASURES
 from dashboard.wording.formats import count
 from engine.benchmark import summary
 from engine.benchmark.runner import Benchmark
@@ -26,7 +26,7 @@ OTHER_ORDER = (
 def show(benchmark: Benchmark) -> None:
     results = benchmark.results()
     names = {name: benchmark.catalogue.source(name).label for name in benchmark.data} | {summary.POOLED: "All together"}
-    if len(failed := tables.failures(results)):
+    if len(failed := wording.failures(results)):
         st.warning(f"{count(failed['Runs'].sum(), 'run')} failed. The others are not affected.")
         ui.table(failed.replace({"Data": names}))
     board = benchmark.leaderboard()
@@ -36,20 +36,22 @@ def show(benchmark: Benchmark) -> None:
     data, budget, measure = _view(board, names)
     name = MEASURES[measure][0]
     here = board[(board["data"] == data) & (board["budget"] == budget)]
-    ranked = tables.named(summary.ranked(here, measure))
+    ranked = wording.named(summary.ranked(here, measure))
     cells = results[(results["data"] == data) & (results["budget"] == budget)]
     st.subheader(ui.text(_answer(ranked, cells, measure)))
-    if lead := tables.against_peers(ranked, cells):
+    if lead := wording.against_peers(ranked, cells):
         st.markdown(ui.text(lead))
-    curves = tables.named(board[(board["data"] == data) & (board["measure"] == measure)])
+    curves = wording.named(board[(board["data"] == data) & (board["measure"] == measure)])
     if elsewhere := clear_winners(curves[curves["budget"] != budget], measure):
         st.markdown(ui.text(elsewhere))
     st.caption(f"{MEASURES[measure][1]} {INTERVALS}")
-    percent = measure in tables.SHARES
+    percent = measure in wording.SHARES
     ui.chart(charts.leaderboard(ranked, name, percent), f"{name} of each method, best first")
     if curves["budget"].nunique() > 1:
         ui.chart(charts.learning_curves(curves, ranked["method"], name, percent), f"{name} by customers tested")
-    ui.table(tables.leaderboard(pd.concat([ranked, here.drop(ranked.index)])).reset_index())
+    ui.table(wording.leaderboard(ranked).reset_index())
+    with st.expander("Every measure"):
+        st.dataframe(wording.leaderboard(pd.concat([ranked, here.drop(ranked.index)])))
     if (here["published"].notna() & (here["protocol"] == "rounds")).any():
         st.caption(OTHER_ORDER)
 
@@ -58,7 +60,7 @@ def show(benchmark: Benchmark) -> None:
     if board["data"].nunique() > 1:
         st.subheader("Every data set")
         rows = board[(board["budget"] == budget) & (board["measure"] == measure)]
-        ui.table(tables.across(rows).rename(names).reset_index())
+        ui.table(wording.across(rows).rename(names).reset_index())
     with st.container(horizontal=True):
         for name, table in {"leaderboard": board, "runs": results}.items():
             content = partial(summary.to_csv, table)
@@ -71,7 +73,7 @@ def _view(board: pd.DataFrame, names: dict[str, str]) -> tuple[str, float, str]:
     known = [name for name in names if name in set(board["data"]) - {summary.POOLED}]
     data = first.selectbox("Results on", known, format_func=names.__getitem__)
     rows = board[board["data"] == data]
-    budgets = tables.budgets(rows)
+    budgets = wording.budgets(rows)
     budget = second.selectbox("After testing", list(budgets)[::-1], format_func=budgets.__getitem__)
     rows = rows[rows["budget"] == budget]
     published = set(rows.loc[rows["published"].notna(), "measure"])
@@ -82,18 +84,18 @@ def _view(board: pd.DataFrame, names: dict[str, str]) -> tuple[str, float, str]:
 
 def _answer(ranked: pd.DataFrame, cells: pd.DataFrame, measure: str) -> str:
     best = ranked.iloc[0]
-    if measure in tables.SHARES:
+    if measure in wording.SHARES:
         what = (
             "needs {} of the customers that random sampling does"
             if measure == "ess"
             else "has {} of the error at random"
         )
-        doubt = "" if best["high"] < 1 or best["low"] > 1 else ", but we cannot tell it from random sampling"
-        return f"“{best['method']}” {what.format(tables.estimate(measure, best['value']))}{doubt}."
+        caveat = "" if best["high"] < 1 or best["low"] > 1 else ", but we cannot tell it from random sampling"
+        return f"“{best['method']}” {what.format(wording.estimate(measure, best['value']))}{caveat}."
     if len(ranked) == 1:
         return f"“{best['method']}” scores {best['text']}."
     second = ranked.iloc[1]
-    pairs = tables.named(summary.differences(cells, measure, (second["model"], second["strategy"])))
+    pairs = wording.named(summary.differences(cells, measure, (second["model"], second["strategy"])))
     if (pairs.loc[pairs["method"] == best["method"], "verdict"] == "better").any():
         return f"“{best['method']}” does best, clearly ahead of “{second['method']}”."
     return f"No clear winner at this size: we cannot tell “{best['method']}” from “{second['method']}”."
@@ -102,7 +104,7 @@ def _answer(ranked: pd.DataFrame, cells: pd.DataFrame, measure: str) -> str:
 def clear_winners(rows: pd.DataFrame, measure: str) -> str:
     """The budgets at which the best method's interval is clear of the runner-up's. Methods often meet in the end."""
     sentences = []
-    for budget, words in tables.budgets(rows).items():
+    for budget, words in wording.budgets(rows).items():
         two = summary.ranked(rows[rows["budget"] == budget], measure).head(2)
         if len(two) == 2 and two["low"].max(skipna=False) > two["high"].min(skipna=False):
             sentences.append(f"After testing {words}, “{two['method'].iloc[0]}” is clearly ahead.")
@@ -113,4 +115,4 @@ def _differences(ranked: pd.DataFrame, cells: pd.DataFrame, measure: str) -> Non
     st.subheader("Head to head, on the same splits")
     methods = {row.method: (row.model, row.strategy) for row in ranked.itertuples()}
     reference = st.selectbox("Compare with", methods)
-    ui.table(tables.differences(summary.differences(cells, measure, methods[reference])).reset_index())
+    ui.table(wording.differences(summary.differences(cells, measure, methods[reference])).reset_index())

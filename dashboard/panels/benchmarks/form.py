@@ -7,8 +7,9 @@ from typing import Any
 
 import streamlit as st
 
-from dashboard.panels.benchmarks import tables, trial
+from dashboard.panels.benchmarks import trial
 from dashboard.widgets import ui
+from dashboard.wording import benchmarks as wording
 from engine.acquisition import STRATEGIES
 from engine.benchmark.catalogue import Catalogue
 from engine.benchmark.dataset import room
@@ -54,7 +55,7 @@ def choose_grid(catalogue: Catalogue, opened: Comparison | None) -> Grid:
             peers = "A peer learns from random customers, as after an A/B test."
             models = form.pick("Models", compared(), start.models, help=peers)
             budgets = st.multiselect(
-                "Budgets", BUDGETS, start.budgets, tables.budget, wrap=True, **form.kept("budgets")
+                "Budgets", BUDGETS, start.budgets, wording.budget, wrap=True, **form.kept("budgets")
             )
         with right:
             place, label = list(PROTOCOLS).index(start.protocol), PROTOCOLS.__getitem__
@@ -86,7 +87,7 @@ def _choose_trial(form: Form, catalogue: Catalogue, name: str) -> None:
     most = min(room(catalogue.customers(name), catalogue.source(name).test_share), 2000)
     st.session_state[form.kept("Data")["key"]] = [name]
     st.session_state[form.kept("budgets")["key"]] = [size for size in BUDGETS if 1 <= size <= most][-2:]
-    ui.confirm("The trial is loaded, and chosen as the data.")
+    ui.announce("The trial is loaded, and chosen as the data.")
 
 
 def _advanced(form: Form, protocol: str) -> dict[str, Any]:

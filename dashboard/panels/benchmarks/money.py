@@ -6,9 +6,9 @@ import streamlit as st
 
 from dashboard.charts.money import profit_shares
 from dashboard.panels.benchmarks.running import KEY
-from dashboard.panels.benchmarks.tables import duration
 from dashboard.widgets import ui, work
 from dashboard.wording import money as wording
+from dashboard.wording.benchmarks import duration
 from dashboard.wording.formats import count
 from engine.benchmark.money import summary
 from engine.benchmark.money.markets import APART, CUSTOMERS, MARKETS

@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 
 import streamlit as st
 
-from dashboard.panels.benchmarks import tables
 from dashboard.widgets import ui
+from dashboard.wording import benchmarks as wording
 from dashboard.wording.formats import count, percent
 from engine.acquisition import STRATEGIES
 from engine.benchmark import history
@@ -23,8 +23,7 @@ def show(kept: Mapping[str, Comparison], catalogue: Catalogue, running: Collecti
     if not kept:
         return
     with st.expander(f"Your comparisons ({len(kept)})", key="bench past"):
-        page = st.pagination(-(-len(kept) // PAGE_SIZE)) if len(kept) > PAGE_SIZE else 1
-        for one in list(kept.values())[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]:
+        for one in ui.paged(list(kept.values()), PAGE_SIZE):
             with st.container(horizontal=True, vertical_alignment="center"):
                 label = ui.text(_title(one, catalogue))
                 st.page_link("views/benchmarks.py", label=label, query_params={PARAMETER: one.id}, width="stretch")
@@ -37,7 +36,7 @@ def show(kept: Mapping[str, Comparison], catalogue: Catalogue, running: Collecti
 def _title(one: Comparison, catalogue: Catalogue) -> str:
     grid = one.grid
     data = [catalogue.sources[name].label for name in grid.data if name in catalogue.sources]
-    models = [tables.model(name) for name in grid.models if name in compared()]
+    models = [wording.model(name) for name in grid.models if name in compared()]
     ways = [STRATEGIES[name].label.removesuffix(" (recommended)") for name in grid.strategies if name in STRATEGIES]
     how = PROTOCOLS["folds"] if grid.protocol == "folds" else _few(ways)
     sizes = " / ".join(count(size) if size >= 1 else percent(size) for size in grid.budgets)

@@ -4,9 +4,10 @@ from dataclasses import asdict
 
 import streamlit as st
 
-from dashboard.panels.benchmarks import past, tables
+from dashboard.panels.benchmarks import past
 from dashboard.serving import is_demo
 from dashboard.widgets import ui, work
+from dashboard.wording import benchmarks as wording
 from dashboard.wording.formats import count
 from engine.benchmark import history
 from engine.benchmark.catalogue import absent
@@ -42,7 +43,7 @@ def controls(grids: list[Grid], name: str | None, title: str) -> Benchmark:
         if benchmark.left:
             st.write(
                 f"{count(len(benchmark.left))} of {count(len(benchmark.cells), 'run')} to do: "
-                f"{tables.duration(benchmark.estimate(workers))}. You can leave this page meanwhile."
+                f"{wording.duration(benchmark.estimate(workers))}. You can leave this page meanwhile."
             )
     return benchmark
 

@@ -18,7 +18,6 @@ from engine.campaign import Campaign, prefer
 from engine.data.exports import file_labels, name_customers, write_list
 
 FORMATS = {"csv": "CSV, to import", "xlsx": "Excel, to read"}
-FORECAST = {"uplift": "Forecast lift"}  # a column of the target list alone
 SPLITS = {True: "A list for each offer", False: "One list, with an offer column"}
 Maker = Callable[[Campaign], pd.DataFrame]
 
@@ -48,7 +47,7 @@ def offer_lists(
     now = campaign.status()
     labels = file_labels([offer.name for offer in now.design.offers])
     if len(labels) == 1 or not now.preferences.lists.split:
-        list_button(campaign, label, name, make, primary, extras, ["offer"] * (len(labels) > 1))
+        list_button(campaign, label, name, make, primary, extras, ["offer"] if len(labels) > 1 else [])
         return
 
     def part(offer: str, fresh: Campaign) -> pd.DataFrame:
@@ -76,17 +75,19 @@ def list_button(
         columns = list(dict.fromkeys([*always, *choice["extra"]]))
         return name_customers(campaign.audience, make(campaign), choice["column"], choice["header"], columns)
 
-    st.download_button(
-        label,
-        lambda: write_list(listed(), choice["format"]),
-        ui.file_name(campaign, name, choice["format"]),
-        key=f"download {campaign.id} {name} {label}",
-        on_click="ignore",
-        type="primary" if primary else "secondary",
-        icon=":material/download:",
-    )
-    table = ui.file_name(campaign, name, "").rstrip(".").replace("-", "_")
-    table_button(table, listed, f"table {campaign.id} {name} {label}")
+    # Together, so that a line never breaks between a list's two ways out.
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", width="content"):
+        st.download_button(
+            label,
+            lambda: write_list(listed(), choice["format"]),
+            ui.file_name(campaign, name, choice["format"]),
+            key=f"download {campaign.id} {name} {label}",
+            on_click="ignore",
+            type="primary" if primary else "secondary",
+            icon=":material/download:",
+        )
+        table = ui.file_name(campaign, name, "").rstrip(".").replace("-", "_")
+        table_button(table, listed, f"table {campaign.id} {name} {label}")
 
 
 def file_options(campaign: Campaign, key: str, extras: Mapping[str, str] = {}) -> None:
@@ -99,7 +100,8 @@ def file_options(campaign: Campaign, key: str, extras: Mapping[str, str] = {}) -
 
         bound(widget, label, choice[name], save, key, **options)
 
-    with st.popover("File options", icon=":material/tune:", type="tertiary", key=f"file options {key}"):
+    title = f"File options (by {ui.text(choice['column'] or 'id')})"
+    with st.popover(title, icon=":material/tune:", type="tertiary", key=f"file options {key}"):
         named = {"": "Their id"} | {name: name for name in details}
         field(st.selectbox, "Name customers by", "column", options=named, format_func=named.get)
         hint, usual = "What your sending tool expects, such as Email or external_id.", choice["column"] or "customer_id"
@@ -108,7 +110,6 @@ def file_options(campaign: Campaign, key: str, extras: Mapping[str, str] = {}) -
         field(st.radio, "Format", "format", options=FORMATS, format_func=FORMATS.get)
         if len(campaign.status().design.offers) > 1:
             field(st.radio, "Offers", "split", options=SPLITS, format_func=SPLITS.get)
-    st.caption(f"Named by {ui.text(choice['column'] or 'id')}", width="content")
     if blank := (intake.stored_summary(campaign) or {}).get("details", {}).get(choice["column"], {}).get("blank"):
         st.warning(f"Missing from the lists: {count(blank, 'customer')} with no {ui.text(choice['column'])}.")
 
@@ -116,10 +117,7 @@ def file_options(campaign: Campaign, key: str, extras: Mapping[str, str] = {}) -
 def _choice(campaign: Campaign, extras: Mapping[str, str]) -> tuple[dict[str, Any], list[str], dict[str, str]]:
     """The kept choice less any column that has gone, the columns that can name a customer, and those to add."""
     now = campaign.status()
-    kept, details, offered = (
-        vars(now.preferences.lists),
-        now.columns("details"),
-        {**extras, **{n: n for n in now.columns()}},
-    )
+    kept, details = vars(now.preferences.lists), now.columns("details")
+    offered = {**extras, **{name: name for name in now.columns()}}
     column, extra = kept["column"] if kept["column"] in details else "", [n for n in kept["extra"] if n in offered]
     return kept | {"column": column, "extra": extra}, details, offered

@@ -10,7 +10,7 @@ import streamlit as st
 from dashboard.panels.files.tables import pick_table
 from dashboard.widgets import ui, work
 from engine import intake
-from engine.campaign import Campaign, prefer
+from engine.campaign import Campaign, Status, prefer
 
 TYPES = ["csv", "tsv", "txt", "xlsx", "xls", "parquet", "gz", "zip"]
 
@@ -30,7 +30,8 @@ def draft(campaign: Campaign, slot: str, label: str) -> dict[str, Any] | None:
     if file := kept(campaign, slot):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f":material/description: **{ui.text(file['name'])}**", width="content")
-            st.button("Remove", key=f"remove {slot}", type="tertiary", on_click=discard, args=(campaign, slot))
+            look: dict[str, Any] = {"type": "tertiary", "icon": ":material/close:"}
+            st.button("Remove", key=f"remove {slot}", on_click=discard, args=(campaign, slot), **look)
         return file
     if upload := upload_box(slot, label):
         take(campaign, slot, upload)
@@ -67,9 +68,14 @@ def discard(campaign: Campaign, slot: str) -> None:
     save(campaign, slot, None)
 
 
-def ask(campaign: Campaign, title: str, verb: str, version: object, **arguments: Any) -> Any:
+def version(now: Status) -> object:
+    """Changes when the campaign does, or a do-not-contact list that holds for it."""
+    return now.state.version, [one.key for one in now.do_not_contact]
+
+
+def ask(campaign: Campaign, title: str, verb: str, as_of: object, **arguments: Any) -> Any:
     """What a verb that changes nothing returns, once a worker has run it. Until then None, and the page goes on."""
-    asked = json.dumps([version, arguments], sort_keys=True)
+    asked = json.dumps([as_of, arguments], sort_keys=True)
     # A table has the same name each time that it is picked, whatever it holds by then.
     files = campaign.status().preferences.drafts.values()
     picks = [file["id"] for file in files if json.dumps(file["upload"]) in asked]

@@ -49,10 +49,8 @@ def consent(form: Form) -> bool:
             yes = form.draft.get("consent", {}).get(name, column["yes"])
             controls.bound(st.multiselect, _label(name), yes, partial(answer, name), form.key, **_values(column, yes))
         else:
-            says = f"{count(column['refused'], 'row')} say no" + f", such as {column['example']}" * bool(
-                column["refused"]
-            )
-            st.caption(ui.text(f"{name}: {says}."))
+            example = f", such as {column['example']}" if column["refused"] else ""
+            st.caption(ui.text(f"{name}: {count(column['refused'], 'row')} say no{example}."))
     return answered
 
 
@@ -72,10 +70,8 @@ def groups(form: Form) -> None:
         look = {"index": None, "placeholder": "All of them", "help": "With one chosen, the other groups are left out."}
         form.bound(second.selectbox, "Offers to study", "offer", offer, options=others, **look)
     if (outcome := form.holder("outcome")) and (blank := form.columns[outcome]["blank"]):
-        label, said = (
-            f"{ui.text(outcome)} is blank in {count(blank, 'row')}. A blank means",
-            form.choices.get("blank_is_zero"),
-        )
+        label = f"{ui.text(outcome)} is blank in {count(blank, 'row')}. A blank means"
+        said = form.choices.get("blank_is_zero")
         form.bound(st.radio, label, "blank_is_zero", said, options=BLANKS, index=None, format_func=BLANKS.get)
 
 

@@ -17,7 +17,7 @@ WHO = {True: "Everyone in this file", False: "Only those it marks as saying no"}
 
 def exclusions_upload(campaign: Campaign) -> None:
     if done := drafts.applied(campaign, "exclude", SLOT):
-        ui.confirm(f"{count(done['matched'], 'customer')} will not be contacted, of {count(done['listed'])} listed.")
+        ui.announce(f"{count(done['matched'], 'customer')} will not be contacted, of {count(done['listed'])} listed.")
     now = campaign.status()
     if file := mapped_file(campaign, "exclusions", SLOT, "Do-not-contact list"):
         _preview(campaign, now, file)
@@ -27,9 +27,8 @@ def exclusions_upload(campaign: Campaign) -> None:
 
 def _preview(campaign: Campaign, now: Status, file: dict[str, Any]) -> None:
     def ask(everyone: bool) -> Any:
-        version = now.state.version, [one.key for one in now.do_not_contact]
         arguments = {"file": file, "everyone": everyone, "preview": True}
-        return drafts.ask(campaign, "Checking the list", "exclude", version, **arguments)
+        return drafts.ask(campaign, "Checking the list", "exclude", drafts.version(now), **arguments)
 
     everyone, seen = True, ask(True)
     if seen and 0 < seen["agreeing"] < seen["listed"]:
@@ -61,9 +60,9 @@ def _lists(campaign: Campaign, now: Status) -> None:
             return f"Took back {campaign.undo_exclusion(key)}."
 
         with st.container(horizontal=True, vertical_alignment="center"):
-            origin = ", from another campaign" * one.inherited
+            origin = ", from another campaign" if one.inherited else ""
             st.markdown(f":material/block: {ui.text(sentence(str(one)))}{origin}", width="stretch")
-            with st.popover("Undo", icon=":material/undo:", type="tertiary", key=f"undo {place} {now.state.version}"):
-                where = " in every campaign" * bool(one.shared)
-                st.markdown(f"This lifts {ui.text(one)}{where}. Whoever is on no other list may be contacted again.")
-                controls.action(campaign, now, "It was the wrong file: undo it", undo, f"{place} {one.key}")
+            where = " in every campaign" if one.shared else ""
+            question = f"This lifts {one}{where}. Whoever is on no other list may be contacted again."
+            answers = {"It was the wrong file: undo it": undo}
+            controls.confirmed(campaign, now, "Undo", question, answers, f"{place} {one.key}", **controls.UNDO)

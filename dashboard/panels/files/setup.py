@@ -11,6 +11,7 @@ from dashboard.panels.past import SAMPLE, SAMPLE_HELP
 from dashboard.widgets import controls, ui, work
 from dashboard.wording.customers import change_lines
 from dashboard.wording.formats import count
+from dashboard.wording.terms import MEASURES
 from engine.campaign import Campaign, Status
 from engine.design.outcomes import LONGEST_WINDOW
 
@@ -19,7 +20,6 @@ SLOTS = {
     "orders": ("Orders", "Optional, or enough on its own. One row an order or an order line."),
     "past": ("A past campaign", "Optional. Who got an earlier offer at random and who was held out."),
 }
-MEASURES = {"bought": "Who bought", "orders": "Number of orders", "revenue": "Revenue"}
 KEPT: dict[str, Any] = {"persist_state": "session"}  # a failed load must not lose what was entered
 
 
@@ -47,8 +47,7 @@ def files_form(campaign: Campaign) -> None:
 
 def _preview(campaign: Campaign, now: Status, arguments: dict[str, Any]) -> bool:
     """Whether it is there to be seen."""
-    version = now.state.version, [one.key for one in now.do_not_contact]
-    seen = drafts.ask(campaign, "Checking what would change", "load", version, preview=True, **arguments)
+    seen = drafts.ask(campaign, "Checking what would change", "load", drafts.version(now), preview=True, **arguments)
     if seen is None:
         return False
     changes = seen["changes"]

@@ -11,12 +11,13 @@ from dashboard.panels.files.mapping import mapped_file
 from dashboard.panels.files.opt_outs import exclusions_upload
 from dashboard.panels.files.remarks import show_findings
 from dashboard.widgets import controls, ui, work
-from dashboard.wording.formats import count, listed
+from dashboard.wording.formats import count, joined, listed
 from dashboard.wording.recording import recorded, upload_lines
-from dashboard.wording.terms import round_name
+from dashboard.wording.terms import MEASURES, round_name
 from engine import intake
 from engine.campaign import Campaign, Status
 from engine.data.measures import LAPSED, order_measure
+from engine.design.outcomes import LONGEST_WINDOW
 from engine.intake.result_columns import column_of
 
 KINDS = {
@@ -24,7 +25,6 @@ KINDS = {
     "results": ("Results by customer", "One row a customer, with whether they bought or how much."),
     "exclusions": ("Opt-outs and bounces", "They leave every send list, and still count in their group."),
 }
-OUTCOMES = {"bought": "Who bought", "orders": "Number of orders", "revenue": "Revenue"}
 ANSWERS: dict[str, dict[Any, str]] = {  # to the questions that an upload may raise, by the option that each sets
     "overlap": {"replace": "It replaces the earlier orders of those days", "add": "It adds to them"},
     "trust_holdout": {True: "The file covers everyone, and the hold-out truly did nothing"},
@@ -46,11 +46,11 @@ def results_upload(campaign: Campaign, now: Status) -> None:
             key=f"kind {campaign.id}",
         )
         everyone = kind != "exclusions" and now.design.holdout == "everyone"
-        st.caption(KINDS[kind][1] + " It must cover all customers: the others are the hold-out." * everyone)
+        st.caption(joined(KINDS[kind][1], everyone and "It must cover all customers: the others are the hold-out."))
         if kind == "exclusions":
             exclusions_upload(campaign)
         elif done := drafts.applied(campaign, f"record {kind}", f"new {kind}"):
-            ui.confirm(ui.text(recorded(done)))
+            ui.announce(ui.text(recorded(done)))
         elif file := mapped_file(campaign, kind, f"new {kind}", KINDS[kind][0]):
             key = f"{campaign.id} {drafts.kept(campaign, f'new {kind}')['id']}"  # type: ignore[index]
             options = _order_options(now, key) if kind == "orders" else _result_options(now, key, list(file["roles"]))
@@ -59,15 +59,15 @@ def results_upload(campaign: Campaign, now: Status) -> None:
 
 def _measure_options(now: Status, key: str) -> dict[str, Any]:
     """What to measure in orders, and for how long. `outcome` is None where the campaign's own stays."""
-    outcome, look = now.design.outcome, {"format_func": OUTCOMES.get, "key": f"{key} outcome", **FIELD}
+    outcome, look = now.design.outcome, {"format_func": MEASURES.get, "key": f"{key} outcome", **FIELD}
     own = order_measure(outcome, outcome.name in now.state.orders.vouched) if outcome else None
     chosen = None
     if own != LAPSED:
         usual = own if outcome else now.preferences.expected.outcome
         hint = "The one that the offer is judged by. An export gives all three."
-        index = list(OUTCOMES).index(usual) if usual else None
-        chosen = st.selectbox("Measure", OUTCOMES, index, help=hint, placeholder="None of these", **look)
-    days = st.number_input("Days after the send", 1, 366, now.design.window, key=f"{key} window", **FIELD)
+        index = list(MEASURES).index(usual) if usual else None
+        chosen = st.selectbox("Measure", MEASURES, index, help=hint, placeholder="None of these", **look)
+    days = st.number_input("Days after the send", 1, LONGEST_WINDOW, now.design.window, key=f"{key} window", **FIELD)
     return {"outcome": None if chosen == own else chosen, "window": days}
 
 

@@ -20,7 +20,7 @@ from engine.models.registry import Method
 RECOMMENDED, PLAIN = "Recommended", "Plain A/B test"
 PAPERS = {"UMGNet-AL": {"model": "umgnet", "strategy": "umgnet"}, "B-EMCMITE": {"model": "bart", "strategy": "emcm"}}
 CAPTIONS = {
-    RECOMMENDED: "Each round learns from the last, and tests where the decision is in doubt.",
+    RECOMMENDED: "Each round tests where the answer is least clear.",
     PLAIN: "One round, drawn evenly, with groups of equal size.",
     "UMGNet-AL": "A neural network that reads who bought what, with batches spread over all groups.",
     "B-EMCMITE": "Decision trees that test those whom the offer might help or harm. Slow.",
@@ -42,7 +42,7 @@ def holdout(campaign: Campaign, now: Status) -> None:
             st.markdown("Everyone else is the hold-out, so results must cover all customers.", width="content")
             if not now.tests:
                 paired = partial(Campaign.configure, holdout="paired")
-                controls.action(campaign, now, "Use a paired hold-out", paired, type="tertiary")
+                controls.action(campaign, now, "Use a paired hold-out", paired)
     elif not now.tests:
         with st.expander("Recommended: learn more from the same offers, with everyone else as the hold-out"):
             st.markdown(

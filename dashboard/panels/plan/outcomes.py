@@ -10,15 +10,14 @@ from dashboard.panels.costs import FIELD, amount
 from dashboard.widgets import ui
 from dashboard.widgets.controls import bound
 from dashboard.widgets.entries import entries
+from dashboard.wording.terms import KINDS, MEASURES, Terms
 from engine.campaign import Campaign, Status, as_of
 from engine.design.checks import MAX_NAME
 from engine.design.outcomes import FROM_ORDERS, LONGEST_WINDOW, OPTED_OUT, Outcome
 
-SALES = {"bought": "Who buys", "orders": "Number of orders", "revenue": "Revenue"}
-KINDS = {"yes/no": "Yes or no", "count": "A count", "money": "Money"}
 BETTER = {"higher": "Higher", "lower": "Lower"}
 OTHER = ""  # the choice that asks for a name, which no outcome can have
-UNSETTLED = "As in the first results"
+UNSETTLED = "Set by the first results"
 
 
 def main_outcome(campaign: Campaign, now: Status) -> None:
@@ -38,7 +37,7 @@ def main_outcome(campaign: Campaign, now: Status) -> None:
 
     recorded = [*filter(None, [outcome and outcome.name]), *(name for r in now.rounds for name in r.results)]
     watched = {rail.name for rail in now.design.watched}
-    names = SALES | {name: name for name in recorded if name not in {*SALES, *watched}}
+    names = MEASURES | {name: name for name in recorded if name not in {*MEASURES, *watched}}
     names[OTHER] = "Something else, such as churn"
     chosen = OTHER if st.session_state.get(naming) else outcome and outcome.name
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -52,7 +51,7 @@ def main_outcome(campaign: Campaign, now: Status) -> None:
             lambda days: change(window=days),
             **limits,
         )
-        if outcome and chosen not in (*SALES, OTHER):
+        if outcome and chosen not in (*MEASURES, OTHER):
             _kind_and_direction(outcome, change, "main")
     if chosen == OTHER:
         with ui.errors():
@@ -63,7 +62,7 @@ def main_outcome(campaign: Campaign, now: Status) -> None:
 
 
 def guardrails(campaign: Campaign, now: Status) -> None:
-    design = now.design
+    design, terms = now.design, Terms(now.design)
     st.caption(
         "If an offer clearly worsens one of these, that is said beside the recommendation. One with a cost is taken "
         "off every profit. Opt-outs are always watched; any other needs a column of its name in your results."
@@ -74,12 +73,13 @@ def guardrails(campaign: Campaign, now: Status) -> None:
             others = [rail for rail in campaign.status().design.guardrails if rail.name != OPTED_OUT]
             campaign.configure(guardrails=[*others, *([replace(opt_outs, cost=cost)] if cost else [])])
 
-        amount("Cost of an opt-out", opt_outs.cost, price, help="What a customer who unsubscribes would have earned.")
+        hint = "What a customer who unsubscribes would have earned."
+        amount(terms, "Cost of an opt-out", opt_outs.cost, price, help=hint)
     for entry in (entry for entry in entries(campaign, now, "guardrails") if entry.value.name != OPTED_OUT):
         with st.container(horizontal=True, vertical_alignment="bottom"):
             st.markdown(f"**{ui.text(entry.value.name)}**", width=FIELD)
             _kind_and_direction(entry.value, entry.change, entry.key)
-            amount("Cost of each", entry.value.cost, entry.saver("cost"), entry.key, width=150)
+            amount(terms, "Cost of each", entry.value.cost, entry.saver("cost"), entry.key, width=150)
             entry.remove_button()
     with ui.errors():
         if named := _new_outcome("Add this guardrail", "returned", "lower", now):

@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from dashboard.widgets import controls, ui
-from dashboard.wording.formats import BLANK, count, number, percent
+from dashboard.wording.formats import BLANK, count, joined, number, percent
 from dashboard.wording.terms import Terms
 from engine.acquisition.rounds import audit_share_of
 from engine.campaign import Campaign, Outlook, Status, prefer
@@ -51,11 +51,11 @@ def detection(campaign: Campaign, now: Status, outlook: Outlook) -> None:
         st.warning("Without an audit sample, no result speaks for the whole audience, and there will be no verdict.")
     elif plan.lift > outlook.lift:
         possible = outlook.needed <= outlook.customers
-        remedy = f"That takes about {count(outlook.needed)}." if possible else "No test of so few customers can."
+        remedy = f"That takes about {count(outlook.needed)}." if possible else "So is any other, with so few customers."
         st.warning(f"This budget is too small to prove {hoped}. {remedy} You will still get a best bet.")
     else:
-        more = " It is unlikely to prove who responds most." * (plan.gap > 2 * outlook.lift)
-        st.success(f"This budget is enough to prove {hoped}.{more}")
+        caveat = plan.gap > 2 * outlook.lift and "It is unlikely to prove who responds most."
+        st.success(joined(f"This budget is enough to prove {hoped}.", caveat))
     with st.expander("What you expect, and what the test can detect"):
         _expectations_form(campaign, outlook, terms)
         _sizes_table(now, outlook, terms)
@@ -73,7 +73,7 @@ def _sizes_table(now: Status, outlook: Outlook, terms: Terms) -> None:
         size: outlook.power(size) for size in (budget, 2 * budget, 4 * budget) if size <= max(budget, outlook.customers)
     }
     table = {
-        "Budget": [count(size) + " (yours)" * (size == budget) for size in plans],
+        "Budget": [joined(count(size), size == budget and "(yours)") for size in plans],
         "Smallest lift": [_size(terms, plan.lift) for plan in plans.values()],
         "Smallest gap": [_size(terms, plan.gap) for plan in plans.values()],
         "Cost of the test": [terms.total(plan.cost) if plan.cost else BLANK for plan in plans.values()],
@@ -85,7 +85,7 @@ def _sizes_table(now: Status, outlook: Outlook, terms: Terms) -> None:
     )
     if terms.priced and 0 < (break_even := plans[budget].break_even) < math.inf:
         note += f" Sending to everyone pays from {_size(terms, break_even)}."
-    st.caption(ui.text(note + " Your past campaign's results come on top." * bool(now.past)))
+    st.caption(ui.text(joined(note, now.past and "Your past campaign's results come on top.")))
 
 
 def _size(terms: Terms, lift: float) -> str:

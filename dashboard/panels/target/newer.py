@@ -9,8 +9,7 @@ from dashboard.panels.files.mapping import mapped_file
 from dashboard.panels.target.lists import PROFIT
 from dashboard.widgets import ui
 from dashboard.wording import course
-from dashboard.wording.formats import ranged
-from dashboard.wording.terms import Terms
+from dashboard.wording.formats import joined
 from engine import intake
 from engine.campaign import Campaign, Status
 from engine.evaluation.sample import Estimate
@@ -42,10 +41,9 @@ def show(campaign: Campaign, now: Status) -> None:
 
 
 def _answer(campaign: Campaign, now: Status, facts: dict, files: dict) -> None:
-    terms, offers = Terms(now.design), [offer for offer, size in facts["counts"].items() if size]
-    profit = f" {terms.profit_name}: {ranged(Estimate(**facts['profit'] or {}), terms.profit)}." * bool(offers)
-    spend = f" Expected spend: {terms.total(facts['spend'])}." * bool(facts["spend"])
-    st.markdown(f"**{ui.text(course.sends(facts['counts']))}.** {ui.text(profit + spend or facts['reason'])}")
+    offers, profit = [offer for offer, size in facts["counts"].items() if size], Estimate(**facts["profit"] or {})
+    summary = course.summary(now.design, facts["counts"], profit, facts["spend"])
+    st.markdown(ui.text(joined(summary, not offers and facts["reason"])))
     if facts["shifts"]:
         shifts = "".join(f"\n- {ui.text(shift)}" for shift in facts["shifts"])
         st.warning(f"These customers clearly differ from the campaign's own, so the profit is less sure.\n{shifts}")

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from dashboard.panels import example
+from dashboard.panels import example, rounds
 from dashboard.panels.files.downloads import round_lists
 from dashboard.widgets import controls, ui
 from dashboard.wording import course
@@ -29,13 +29,9 @@ def start(campaign: Campaign, now: Status, size: int, cut_off: float | None, inc
 
 
 def card(campaign: Campaign, now: Status, result: RollOut) -> None:
-    this, (text, table) = result.round, course.roll_out(now.design, result)
+    this = result.round
+    text, table = course.roll_out(now.design, result)
     name = round_name(now, this.number)
-
-    def cancel(shown: Campaign) -> str:
-        shown.cancel(this.number)
-        return f"{name} was cancelled."
-
     with st.container(border=True):
         st.subheader(f"{name} is under way" if this.waiting else name)
         st.markdown(ui.text(text))
@@ -50,6 +46,4 @@ def card(campaign: Campaign, now: Status, result: RollOut) -> None:
             else:
                 ui.next_step("results", "Upload its results", primary=False)
             if not this.sent:
-                with st.popover("Cancel this roll-out"):
-                    st.markdown("Only if it has not been sent: its hold-out will be forgotten.")
-                    controls.action(campaign, now, "Yes, it has not been sent", cancel, str(this.id))
+                rounds.cancel_button(campaign, now, this)

@@ -1,4 +1,4 @@
-"""Benchmark results in words."""
+"""Benchmark results in words, for the page and the command alike."""
 
 import math
 
@@ -35,8 +35,9 @@ def model(name: str) -> str:
 
 
 def method(name: str, strategy: str, protocol: str) -> str:
-    chooses = protocol != "folds" and name in MODELS
-    return model(name) + f" · {STRATEGIES[strategy].label}".removesuffix(" (recommended)") * chooses
+    if protocol == "folds" or name not in MODELS:  # no strategy chooses its customers
+        return model(name)
+    return f"{model(name)} · {STRATEGIES[strategy].label}".removesuffix(" (recommended)")
 
 
 def budget(value: float, labels: float | None = None) -> str:
