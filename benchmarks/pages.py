@@ -3,6 +3,7 @@
 python -m benchmarks.pages DIR
 """
 
+import random
 import statistics
 import sys
 import time
@@ -36,7 +37,8 @@ STOPWATCH = """() => { window.taken = new Promise(done => {
 
 def measure(browser, workspace: Path) -> dict[str, str]:
     campaign, page, received, rows = Campaign.open(workspace, "shop"), new_page(browser), [0], {}
-    campaign.configure(strategy="umgnet", margin=20)
+    # Weights that no earlier run had, or its batches would come from the cache.
+    campaign.configure(strategy="umgnet", margin=20, weights=(0.2, 0.1, random.uniform(0.69, 0.71)))
     page.set_default_timeout(45_000)
     page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: received.append(len(frame))))
 
