@@ -105,3 +105,26 @@ def with_buyers(fit: Fit, labels: Labels) -> Fit:
         return ((np.add(*fit.predict(rows)) - low) / (high - low)).clip(0, 1)
 
     return replace(fit, buyers=buyers)
+
+
+def mixture(first: Fit, second: Fit, share: float) -> Fit:
+    """`share` of the forecast and of the draws comes from the first."""
+
+    def predict(rows: np.ndarray) -> Pair:
+        baseline, uplift = share * np.array(first.predict(rows)) + (1 - share) * np.array(second.predict(rows))
+        return baseline, uplift
+
+    def draws(rows: np.ndarray) -> Pair:
+        assert first.draws and second.draws
+        ones, others = np.array(first.draws(rows)), np.array(second.draws(rows))
+        count = ones.shape[2]
+        swapped = np.linspace(0, count - 1, round((1 - share) * count)).astype(int)
+        ones[:, :, swapped] = others[:, :, swapped % others.shape[2]]
+        return ones[0], ones[1]
+
+    def buyers(rows: np.ndarray) -> np.ndarray:
+        return share * first.buying(rows) + (1 - share) * second.buying(rows)
+
+    return replace(
+        first if share > 0.5 else second, predict=predict, draws=draws if first.draws else None, buyers=buyers
+    )

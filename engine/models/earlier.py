@@ -9,13 +9,12 @@ effect and its slope along the earlier forecast. For each, with m as measured, v
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
 from scipy.special import expit, logit
 
-from engine.models.base import Fit, Labels, Pair
+from engine.models.base import Fit, Labels, mixture
 
 UNCHANGED = 0.85  # the prior chance; most offers work next month much as they did last month
 DRIFT = 0.15  # the standard deviation of an unchanged effect, as a share of itself
@@ -37,7 +36,7 @@ def carry_over(fit: Callable[[Labels], list[Fit]], labels: Labels) -> list[Fit]:
     def averaged(offer: int, chance: float) -> Fit:
         if min(chance, 1 - chance) < NEGLIGIBLE:
             return (pooled if chance > 0.5 else alone)()[offer]
-        return _mixture(pooled()[offer], alone()[offer], chance)
+        return mixture(pooled()[offer], alone()[offer], chance)
 
     return [averaged(offer, usual if chance is None else chance) for offer, chance in enumerate(chances)]
 
@@ -76,26 +75,3 @@ def _effect_along(labels: Labels, baseline: np.ndarray, uplift: np.ndarray) -> t
 
 def _log_density(error: np.ndarray, variance: np.ndarray) -> float:
     return float(-0.5 * np.sum(error**2 / variance + np.log(variance)))
-
-
-def _mixture(first: Fit, second: Fit, share: float) -> Fit:
-    """`share` of the forecast and of the draws comes from the first."""
-
-    def predict(rows: np.ndarray) -> Pair:
-        baseline, uplift = share * np.array(first.predict(rows)) + (1 - share) * np.array(second.predict(rows))
-        return baseline, uplift
-
-    def draws(rows: np.ndarray) -> Pair:
-        assert first.draws and second.draws
-        ones, others = np.array(first.draws(rows)), np.array(second.draws(rows))
-        count = ones.shape[2]
-        swapped = np.linspace(0, count - 1, round((1 - share) * count)).astype(int)
-        ones[:, :, swapped] = others[:, :, swapped % others.shape[2]]
-        return ones[0], ones[1]
-
-    def buyers(rows: np.ndarray) -> np.ndarray:
-        return share * first.buying(rows) + (1 - share) * second.buying(rows)
-
-    return replace(
-        first if share > 0.5 else second, predict=predict, draws=draws if first.draws else None, buyers=buyers
-    )

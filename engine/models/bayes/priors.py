@@ -76,21 +76,21 @@ class GlmPriors:
     # much to anyone.
     heterogeneity: float
     # What each unit of the mean effect adds to that: an offer that works, works on some and not on others.
-    heterogeneity_by_effect: float = 0.5
+    heterogeneity_by_effect: float = 0.4
     # How far the effect is expected to lie from multiplying the baseline (0) toward adding the same to everyone (1).
     # Sure buyers have less to gain.
     saturation: float = 0.4
     # In units of the heterogeneity: of the effect's trend along the baseline beyond that, of each block's part in it,
     # and of a sum of curves in single features. These gave the most profitable lists on the tuning markets.
-    trend: float = 0.7
-    blocks: float = 1.8
-    curves: float = 1.5
+    trend: float = 0.5
+    blocks: float = 1.2
+    curves: float = 1.3
     # Of one offer's mean effect about the others', in the same units; and of its other departures, against the common
     # trend's and blocks'. Offers differ about as much as they agree.
     departure_mean: float = 1.0
-    departure: float = 1.0
+    departure: float = 1.4
     # How much a column's share of the effect's variance follows its share of the baseline's.
-    relevance: float = 0.3
+    relevance: float = 0.5
     # The effect varies more where the baseline is lower, as baseline^-this: part of the way to an additive effect.
     additivity: float = 0.2
     # The chance that a factor of the effect's is the baseline itself.
@@ -112,8 +112,8 @@ class GlmPriors:
     level: float = 10
     # Of the baseline's slope along the logged odds. Small, as the odds usually follow from the features alone.
     odds: float = 0.1
-    # A learnt standard deviation is log-normal about its value above, seldom off by more than a factor of three.
-    log_spread: float = 0.6
+    # A learnt standard deviation is log-normal about its value above, seldom off by more than a factor of nine.
+    log_spread: float = 1.1
 
 
 # Mean effects are left to the data, so that the forecast is unbiased. Offers move who buys far more unevenly than what
