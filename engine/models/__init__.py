@@ -27,7 +27,7 @@ class Model(Method):
 NEURAL, LEARNER = "engine.models.neural.training:fit", "engine.models.baselines:learner"
 MODELS: dict[str, Model] = {
     "bayes": Model(
-        "engine.models.bayes:fit", "Bayesian (recommended)", version=9, draws=True, calibrated=True, joint=True
+        "engine.models.bayes:fit", "Bayesian (recommended)", version=10, draws=True, calibrated=True, joint=True
     ),
     "umgnet": Model(NEURAL, "UMGNet", draws=True),
     "umgnet-ngcf": Model(NEURAL, "UMGNet with NGCF", {"encoder": "ngcf"}, draws=True),

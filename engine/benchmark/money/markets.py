@@ -48,7 +48,6 @@ MARKETS = {
     "no-effect": _shop("no_effect", "Shop, a voucher that does nothing", pays=False),
 }
 APART = [name for name, recipe in MARKETS.items() if recipe.apart]
-TUNING = [name for name in MARKETS if name not in APART]
 
 
 def load(name: str, customers: int = CUSTOMERS, downloads: Path | None = None) -> Market:

@@ -19,6 +19,7 @@ from engine.models.bayes import gaussian, glm
 SMALL = 12_000  # labels
 ZEROS = 0.05  # the share of each arm's outcomes past which zero means that nothing was bought
 REPEATS = 0.02  # the share of counts above one, below which they are as good as yes or no
+STRETCH = 1.3  # of the 90% intervals of both forms together; set on the tuning worlds
 
 
 def fit(audience: Audience, labels: Labels, seed: int) -> list[Fit]:
@@ -33,7 +34,7 @@ def fit(audience: Audience, labels: Labels, seed: int) -> list[Fit]:
         [ratios] = glm.fit(audience, labels, two_parts, rng)
     with progress.stage(0.3, 1):
         differences = gaussian.fit(audience, labels, rng)
-    return [replace(mixture(ratios, differences, 0.5), buyers=ratios.buyers)]
+    return [replace(mixture(ratios, differences, 0.5), buyers=ratios.buyers, stretch=STRETCH)]
 
 
 def _counts(outcome: np.ndarray) -> bool:

@@ -5,7 +5,7 @@ from scipy.special import ndtri
 
 from engine.models.bayes.priors import PRIORS
 
-FAMILIES = LINE, SQUARE, STEP, RAMP, HINGE, WAVE = range(6)
+LINE, SQUARE, STEP, RAMP, HINGE, WAVE = range(6)
 KNOTS = 128  # thresholds lie at these quantiles
 ONE, ABOVE_LEAST, AT_LEAST, STRAIGHT = range(4)  # the first shapes; a yes/no column takes the middle two only
 # Shapes with a threshold: the family, and in knots its half-width and the spacing of all and of the coarse ones.

@@ -25,8 +25,8 @@ import numpy as np
 from engine import progress
 from engine.data.audience import Audience
 from engine.models.base import Fit, Labels, Pair
-from engine.models.bayes.calibration import calibrated
 from engine.models.bayes.gaussian.basis import Basis
+from engine.models.bayes.gaussian.calibration import calibrated
 from engine.models.bayes.gaussian.chain import Chain, Sweep
 from engine.models.bayes.gaussian.indices import Index, Pursuit
 from engine.models.bayes.gaussian.link import find_link
@@ -42,7 +42,7 @@ SHORT_BURN_IN = 3  # where labels are scarce for the columns
 BROAD_SAMPLING = 14  # a wide table has more models to average over
 TEMPERATURE = 8  # a short chain's evidence is rough, so it is not taken at face value
 LEAST_ODDS = 0.2  # against the best chain, below which one is not worth running on
-STRETCH, INDEX_STRETCH = 1.4, 0.8  # see `calibration`; an index's tangents already allow for much that is missed
+STRETCH, INDEX_STRETCH = 1.4, 0.85  # see `calibration`; an index's tangents already allow for much that is missed
 MIXABLE, LABELS_A_WEIGHT = 48, 10  # an index is sought only among so few columns, and with so many labels for each
 
 

@@ -21,14 +21,13 @@ import numpy as np
 from engine import progress
 from engine.data.audience import Audience
 from engine.models.base import Fit, Labels, Pair
-from engine.models.bayes.calibration import calibrated
 from engine.models.bayes.glm.effect import Posterior
 from engine.models.bayes.glm.families import Family, Log, Logit
 from engine.models.bayes.inputs import Described, Inputs
 from engine.models.scores import CHUNK
 
 DRAWS = 99
-STRETCH = 1.22  # see `calibration`
+STRETCH = 1.2  # of the 90% intervals, for what the search has missed; set on the tuning worlds
 PIECE = 1024  # customers predicted at once, which keeps their draws in the cache
 REFUNDS = 0.1  # negative amounts as a share of the positive ones, up to which their mean still has a logarithm
 
@@ -62,8 +61,7 @@ def fit(audience: Audience, labels: Labels, two_parts: bool, rng: np.random.Gene
     with progress.stage(0.6, 1):
         amount = _amount(inputs, labels[bought], rng)
     positive = float(np.mean(labels.outcome[bought] > 0))
-    fits = [Forecast(inputs, buying, amount, offer + 1, positive).fit() for offer in range(labels.offers)]
-    return [calibrated(own, inputs, labels[labels.comparing(offer)], STRETCH) for offer, own in enumerate(fits)]
+    return [Forecast(inputs, buying, amount, offer + 1, positive).fit() for offer in range(labels.offers)]
 
 
 def _amount(inputs: Inputs, buyers: Labels, rng: np.random.Generator) -> Part:
@@ -87,7 +85,7 @@ class Forecast:
         self._remembered = lru_cache(1)(lambda key: self._evaluate(np.frombuffer(key, np.intp)))
 
     def fit(self) -> Fit:
-        return Fit(self.predict, self.draws, self.variance, self.buyers)
+        return Fit(self.predict, self.draws, self.variance, self.buyers, stretch=STRETCH)
 
     def predict(self, rows: np.ndarray) -> Pair:
         without, offered = self._means(rows)[0]
