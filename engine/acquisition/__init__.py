@@ -19,7 +19,7 @@ STRATEGIES: dict[str, Strategy] = {
     "optimal": Strategy(
         "engine.acquisition.optimal:choose",
         "Most informative (recommended)",
-        version=3,
+        version=4,
         weights=(1, 0, 0),
         lottery=True,
     ),

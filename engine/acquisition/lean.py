@@ -16,11 +16,12 @@ from engine.models.scores import Scores
 
 FLOOR = 0.25  # no chance of any offer is below this share of an even draw's
 INFLATION = 1.02, 1.15  # of the mean effect's variance over an even draw's; more than the second earned no more
+MOST_SAVED = 2  # times that, where forecasts remove so much noise that the range is still no wider
 RANGE = 0.82  # of an A/B test's, with everyone as the hold-out
 QUIETER = 0.55  # the hold-out's variance over the offer's, until it is measured
-LARGEST = 5  # times the mean; a criterion counts for no more, so that outliers do not fill the batch
+LARGEST = 20  # times the mean; a criterion counts for no more, so that outliers do not fill the batch
 FAR = 2  # standard deviations beyond which a degree or distance counts for no more
-POWERS = np.geomspace(2, 0.01, 48)
+POWERS = np.geomspace(8, 0.01, 60)
 SAMPLE = 10_000  # candidates enough to choose the power
 
 Aim = Literal["doubt", "information"]
@@ -59,7 +60,7 @@ def lean(pool: Pool, size: int, rng: np.random.Generator) -> Lean:
         parts[:, 0] += own * shares[place] / count
         variance, limit = _room(pool, pool.offers[place] if pool.offers else pool.scores, rows[sample])
         if weights[1:].any():  # asked for, so they get all the room there is
-            limit = INFLATION[1]
+            limit = max(limit, INFLATION[1])
         power = next((p for p in POWERS if np.mean(variance / _odds(merit[sample] ** p)) <= limit), 0)
         odds[:, place] = _odds(merit**power, shares[place])
     return Lean(odds, parts)
@@ -80,6 +81,17 @@ def _room(pool: Pool, scores: Scores | None, rows: np.ndarray) -> tuple[np.ndarr
     if scores and (known := np.array([outcome_variance(pool, scores, rows, arm) for arm in (0, 1)])).any(1).all():
         without, offered = known
     if pool.design.holdout == "paired":
-        return _relative(without + offered), INFLATION[1]
+        saved = _saved_by_adjusting(scores, rows) if scores and aim(pool) == "information" else 1
+        return _relative(without + offered), INFLATION[1] * saved
     # The hold-out is so large that only the offer's half of an A/B test's variance is left.
     return _relative(offered), float(np.clip(RANGE**2 * (1 + without.sum() / offered.sum()), *INFLATION))
+
+
+def _saved_by_adjusting(scores: Scores, rows: np.ndarray) -> float:
+    """A plain A/B test's variance over that of the same test with each outcome adjusted by the model's forecast."""
+    baseline, uplift, noise = scores.baseline[rows], scores.uplift[rows], scores.variance[:, rows].mean(1).sum()
+    if not noise:
+        return 1
+    plain = noise + baseline.var() + (baseline + uplift).var()
+    adjusted = noise + uplift.var() / 2 + np.mean(scores.spread[rows] ** 2)
+    return float(np.clip(plain / adjusted, 1, MOST_SAVED))
