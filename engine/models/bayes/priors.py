@@ -83,8 +83,8 @@ class GlmPriors:
     # In units of the heterogeneity: of the effect's trend along the baseline beyond that, of each block's part in it,
     # and of a sum of curves in single features. These gave the most profitable lists on the tuning markets.
     trend: float = 0.5
-    blocks: float = 1.2
-    curves: float = 1.3
+    blocks: float = 1.5
+    curves: float = 0.7
     # Of one offer's mean effect about the others', in the same units; and of its other departures, against the common
     # trend's and blocks'. Offers differ about as much as they agree.
     departure_mean: float = 1.0

@@ -17,7 +17,9 @@ LEAST_HEADROOM_SPREAD = 0.03  # below which the baseline is too flat for a trend
 LARGEST_EFFECT = 1  # past which a mean effect says no more of the heterogeneity
 CURVED = 32  # features that get a curve of their own in the effect
 REACH = 2.5  # of the baseline from its centre, past which the heterogeneity changes no more
-ODDS, TREND, CURVES, DEPARTURE_MEAN, DEPARTURE_TREND, DEPARTURE, BLOCKS = range(7)  # groups; the blocks have one each
+# Groups of columns that share a learnt variance. Each feature's curve has one, and so has each block.
+ODDS, TREND, DEPARTURE_MEAN, DEPARTURE_TREND, DEPARTURE, CURVES = range(6)
+BLOCKS = CURVES + CURVED
 
 
 class Columns(NamedTuple):
@@ -111,7 +113,8 @@ class Basis:
         trend, blocks = unit * priors.trend, unit * priors.blocks * np.sqrt(self.relevance)
         parts: list[tuple] = [(KNOWN, np.sqrt(self.baseline.variance)), (KNOWN, priors.baseline), (ODDS, priors.odds)]
         parts += [(KNOWN, priors.mean_effect), (TREND, trend), (BLOCKS + block, blocks)]
-        parts += [([CURVES] * len(self.ramps), 2 * unit * priors.curves / max(1, len(self.ramps)) ** 0.5)]
+        curve = np.arange(len(self.ramps)) // len(QUARTILE_RAMPS)
+        parts += [(CURVES + curve, 2 * unit * priors.curves / max(1, len(self.ramps)) ** 0.5)]
         multipliers = [np.ones((2 + len(block) + len(self.ramps), self.offers))]
         for offer in np.eye(self.offers) if self.offers > 1 else ():
             parts += [(DEPARTURE_MEAN, unit * priors.departure_mean), (DEPARTURE_TREND, priors.departure * trend)]
