@@ -88,7 +88,7 @@ class GlmPriors:
     # Of one offer's mean effect about the others', in the same units; and of its other departures, against the common
     # trend's and blocks'. Offers differ about as much as they agree.
     departure_mean: float = 1.0
-    departure: float = 1.4
+    departure: float = 1.2
     # How much a column's share of the effect's variance follows its share of the baseline's.
     relevance: float = 0.5
     # The effect varies more where the baseline is lower, as baseline^-this: part of the way to an additive effect.

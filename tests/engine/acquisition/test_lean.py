@@ -6,7 +6,7 @@ import pytest
 from engine.acquisition.base import Pool
 from engine.acquisition.clusters import find_clusters
 from engine.acquisition.doubt import expected_loss
-from engine.acquisition.lean import FLOOR, INFLATION
+from engine.acquisition.lean import FLOOR, INFLATION, lean
 from engine.acquisition.rounds import plan_round
 from engine.data.audience import Audience
 from engine.design.declared import Design
@@ -82,11 +82,27 @@ def test_without_costs_or_results_chances_lean_to_those_who_show_a_trend_best():
     assert np.corrcoef(chance, far)[0, 1] > 0.5 and chance.min() >= FLOOR * SIZE / COUNT
 
 
+def test_forecasts_that_remove_noise_make_room_for_a_stronger_lean():
+    def inflation(slope):
+        draws = 0.1 * X @ np.random.default_rng(1).normal(size=(3, 99))
+        fit = Fit(
+            lambda rows: (slope * X[rows, 0], 0 * X[rows, 0]),
+            lambda rows: (0 * draws[rows], draws[rows]),
+            lambda rows: (np.ones(len(rows)), np.ones(len(rows))),
+        )
+        scores = score(fit, COUNT, 0)
+        pool = replace(pool_of(margin=None, holdout="paired"), scores=scores, offers=(scores,))
+        return np.mean(1 / lean(pool, SIZE, np.random.default_rng(0)).odds)
+
+    # With a slope of 0.7, a plain A/B test's variance is 1.49 times what is left after adjusting.
+    assert inflation(0) <= INFLATION[1] and 1.4 < inflation(0.7) <= 1.49 * INFLATION[1]
+
+
 def test_logged_chances_are_the_true_ones():
     """Weighted by their logged chances, each arm of a leaning round adds up to the whole audience."""
     pool, value = pool_of(RISING, 0.2 - RISING / 2, holdout="paired"), 1 + np.abs(X[:, 0])
     totals = []
-    for seed in range(30):
+    for seed in range(120):
         batch = plan_round(pool, "optimal", 600, seed)
         chances = np.column_stack([1 - batch["probability"], batch["p1"], batch["p2"]])
         own = chances[np.arange(len(batch)), batch["arm"]] * batch["drawn"]

@@ -105,6 +105,25 @@ def test_intervals_cover_about_nine_in_ten():
     assert 0.83 < np.mean(covered) < 0.97
 
 
+def test_intervals_cover_where_the_noise_grows_with_spend():
+    covered = []
+    for seed in range(8):
+        data = hard_case("growing-noise", seed)
+        scores = score(trial(data.audience, data.outcomes, 400, seed=seed), len(data), 0)
+        covered.append(np.mean((scores.low <= data.effect) & (data.effect <= scores.high)))
+    assert 0.82 < np.mean(covered) < 0.97
+
+
+def test_counts_get_the_orders_that_an_offer_adds_and_a_chance_of_buying():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(5000, 5))
+    rate, effect = np.exp(0.8 * x[:, 0] - 0.5), 0.8 * (x[:, 1] > 0)
+    fit = trial(Audience.from_arrays(x), 1.0 * rng.poisson(np.column_stack([rate, rate + effect])), 3000)
+    rows = np.arange(3000, 5000)
+    assert np.mean((fit.predict(rows)[1] - effect[rows]) ** 2) < 0.15 * effect.var()
+    assert np.abs(fit.buying(rows) + np.expm1(-(rate + effect)[rows])).mean() < 0.06
+
+
 def test_labels_beyond_those_searched_still_count(monkeypatch):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(6000, 4))

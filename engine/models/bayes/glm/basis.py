@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine.design.offers import MAX_OFFERS
 from engine.models.bayes.glm.baseline import Baseline
 from engine.models.bayes.glm.regression import KNOWN, Groups, TermSpace
 from engine.models.bayes.glm.sample import Sample
@@ -17,8 +18,9 @@ LEAST_HEADROOM_SPREAD = 0.03  # below which the baseline is too flat for a trend
 LARGEST_EFFECT = 1  # past which a mean effect says no more of the heterogeneity
 CURVED = 32  # features that get a curve of their own in the effect
 REACH = 2.5  # of the baseline from its centre, past which the heterogeneity changes no more
-# Groups of columns that share a learnt variance. Each feature's curve has one, and so has each block.
-ODDS, TREND, DEPARTURE_MEAN, DEPARTURE_TREND, DEPARTURE, CURVES = range(6)
+# Groups of columns that share a learnt variance. Each offer's departure, feature's curve and block has its own.
+ODDS, TREND, DEPARTURE_MEAN, DEPARTURE_TREND, DEPARTURES = range(5)
+CURVES = DEPARTURES + MAX_OFFERS
 BLOCKS = CURVES + CURVED
 
 
@@ -116,8 +118,8 @@ class Basis:
         curve = np.arange(len(self.ramps)) // len(QUARTILE_RAMPS)
         parts += [(CURVES + curve, 2 * unit * priors.curves / max(1, len(self.ramps)) ** 0.5)]
         multipliers = [np.ones((2 + len(block) + len(self.ramps), self.offers))]
-        for offer in np.eye(self.offers) if self.offers > 1 else ():
+        for place, offer in enumerate(np.eye(self.offers) if self.offers > 1 else ()):
             parts += [(DEPARTURE_MEAN, unit * priors.departure_mean), (DEPARTURE_TREND, priors.departure * trend)]
-            parts += [(DEPARTURE, priors.departure * blocks[self.departing])]
+            parts += [(DEPARTURES + place, priors.departure * blocks[self.departing])]
             multipliers.append(np.tile(offer, (2 + len(self.departing), 1)))
         return Groups.of(parts, priors.log_spread), np.vstack(multipliers, dtype=np.float32)
