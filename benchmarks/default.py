@@ -19,8 +19,9 @@ from engine.benchmark.summary import interval
 
 PEERS = {"ridge": "Ridge", "boosting": "Boosting", "forest": "Causal forest", "bcf": "Bayesian causal forest"}
 HARDEST = "rotated-threshold", "rotated-product", "rotated-saturating", "wide-mixed", "revenue"
-SEEDS = {"error": 4, "cover": 8, "labels": 3, "ihdp": 6, "trials": 3}
+SEEDS = {"error": 8, "cover": 24, "bias": 200, "labels": 3, "ihdp": 6, "trials": 6}
 TRIAL_LABELS = 2000
+FEW_BUYERS = ("revenue", 500), ("revenue", 2000), ("big-spenders", 1000), ("big-spenders", 3000)
 Table = Iterator[list[str]]
 
 
@@ -67,6 +68,19 @@ def cover() -> Table:
         yield [name, "yes" if name in WORLDS else "no", f"{covered:.0%}"]
 
 
+def bias() -> Table:
+    """How far the mean forecast of a revenue effect is from the truth.
+
+    The plain difference between the arms is unbiased and shares most of a sample's luck, so it is a control variate.
+    """
+    yield ["World", "Labels", "Bias"]
+    for name, budget in FEW_BUYERS:
+        found = runs(name, "bayes", "random", [budget], SEEDS["bias"])
+        ours, plain = ((found[mean] - found["truth"]) / found["truth"].mean() for mean in ("forecast", "difference"))
+        adjusted = ours - np.polyfit(plain, ours, 1)[0] * plain
+        yield [name, f"{budget:,}", shown(interval(adjusted.to_numpy()), "+.0%")]
+
+
 def labels() -> Table:
     """Labels that the default needs for the best peer's PEHE at the full budget. Also draws the learning curves."""
     yield ["World", "Best peer", "Its PEHE", "The default's", "Labels for equal error"]
@@ -100,7 +114,7 @@ def trials() -> Table:
         yield [name, *areas, f"{ours['qini'].mean() / best['qini'].mean():.2f}", shown(lead, "+.2f")]
 
 
-PARTS = {part.__name__: part for part in (apart, hard, cover, labels, trials)}
+PARTS = {part.__name__: part for part in (apart, hard, cover, bias, labels, trials)}
 
 
 def main() -> None:

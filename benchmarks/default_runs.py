@@ -57,7 +57,9 @@ def _run(name: str, model: str, design: str, budget: int, seed: int, versions: t
     found: dict[str, Any] = measure(data, run.test, run.uplift)
     if data.effect is None:
         return found | {"parts": measure_parts(data, run.test, run.uplift)["qini"].to_numpy()}
-    truth = data.effect[run.test]
+    truth, outcome, treated = data.effect[run.test], run.labels.outcome, run.labels.treated
+    difference = outcome[treated].mean() - outcome[~treated].mean()
+    found |= {"truth": truth.mean(), "forecast": run.uplift.mean(), "difference": difference}
     if run.fit.calibrated:
         scores = score(run.fit, len(data), seed)
         found["cover"] = np.mean((scores.low[run.test] <= truth) & (truth <= scores.high[run.test]))

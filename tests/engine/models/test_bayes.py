@@ -10,9 +10,11 @@ from scipy.special import expit
 from benchmarks.worlds import WORLDS
 from engine.data.audience import Audience
 from engine.models import bayes, fit_model
-from engine.models.base import Labels
+from engine.models.base import Fit, Labels
+from engine.models.bayes.gaussian.calibration import calibrated
 from engine.models.bayes.glm import baseline
 from engine.models.bayes.glm import effect as effects
+from engine.models.bayes.inputs import Inputs
 from engine.models.scores import score
 
 
@@ -105,13 +107,15 @@ def test_intervals_cover_about_nine_in_ten():
     assert 0.83 < np.mean(covered) < 0.97
 
 
-def test_intervals_cover_where_the_noise_grows_with_spend():
-    covered = []
-    for seed in range(8):
-        data = hard_case("growing-noise", seed)
-        scores = score(trial(data.audience, data.outcomes, 400, seed=seed), len(data), 0)
-        covered.append(np.mean((scores.low <= data.effect) & (data.effect <= scores.high)))
-    assert 0.82 < np.mean(covered) < 0.97
+def test_an_interval_is_stretched_by_each_customers_own_noise():
+    """Doubt that is slight beside a big spender's noise still means an intricate effect among the quiet customers."""
+    rng, rows = np.random.default_rng(0), np.arange(200)
+    labels = Labels(rows, rows % 2 == 1, np.full(200, 0.5), rng.normal(size=200), np.ones(200, int))
+    draws, noise = 0.4 * rng.choice([-1, 1], (200, 400)), np.where(rows < 100, 0.5, 200)
+    fit = Fit(None, lambda rows: (0 * draws[rows], draws[rows]), lambda rows: (noise[rows], noise[rows]))
+    # The quiet half has 0.16 / (0.5 / 100 + 0.5 / 100) = 16 parameters and the other next to none: the usual 8.
+    stretch = calibrated(fit, Inputs(Audience.from_arrays(rng.normal(size=(200, 2))), labels), labels, 1.4).stretch
+    assert stretch == pytest.approx(1.4, rel=0.01)
 
 
 def test_counts_get_the_orders_that_an_offer_adds_and_a_chance_of_buying():
