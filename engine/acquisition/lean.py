@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from engine.acquisition.base import CRITERIA, Pool
-from engine.acquisition.belief import outcome_variance, thin
+from engine.acquisition.belief import thin
 from engine.acquisition.doubt import expected_loss
 from engine.acquisition.optimal import information
 from engine.models.scores import Scores
@@ -41,29 +41,39 @@ def aim(pool: Pool) -> Aim:
 def lean(pool: Pool, size: int, rng: np.random.Generator) -> Lean:
     rows, count = pool.candidates, len(pool.design.offers)
     weights = np.array(pool.weights or (1, 0, 0)) / sum(pool.weights or (1,))
-    shares, first = np.ones(count), np.ones((len(rows), 1))
+    shares, worth = np.ones(count), np.ones((len(rows), 1))
     if aim(pool) == "doubt":
-        first = expected_loss(pool.design, pool.offers, rows)
-        shares = _relative(np.sqrt(first.mean(0, dtype=float)))  # as errors fall with the root of the number tested
+        worth = expected_loss(pool.design, pool.offers, rows)
+        shares = _relative(np.sqrt(worth.mean(0, dtype=float)))  # as errors fall with the root of the number tested
     elif weights[0]:
-        first = information(pool, size, rng)[:, None]
-    parts = np.zeros((len(rows), len(CRITERIA)), np.float32)
-    for place, values in enumerate([pool.audience.degree, pool.clusters.distance], 1):
-        if weights[place]:
-            standard = (values[rows] - values[rows].mean()) / (values[rows].std() + 1e-12)
-            parts[:, place] = weights[place] * _relative(np.exp(standard.clip(-FAR, FAR)))
-
+        worth = information(pool, size, rng)[:, None]
+    parts = _degree_and_distance(pool, weights)
     sample, odds = thin(np.arange(len(rows)), SAMPLE, rng), np.empty((len(rows), count))
     for place in range(count):
-        own = weights[0] * _relative(first[:, place % first.shape[1]])
-        merit = (own + parts[:, 1] + parts[:, 2]).clip(max=LARGEST)
+        own = weights[0] * _relative(worth[:, place % worth.shape[1]])
+        merit = own + parts[:, 1] + parts[:, 2]
         parts[:, 0] += own * shares[place] / count
         variance, limit = _room(pool, pool.offers[place] if pool.offers else pool.scores, rows[sample])
         if weights[1:].any():  # asked for, so they get all the room there is
             limit = max(limit, INFLATION[1])
-        power = next((p for p in POWERS if np.mean(variance / _odds(merit[sample] ** p)) <= limit), 0)
-        odds[:, place] = _odds(merit**power, shares[place])
+        odds[:, place] = _odds(_sharpened(merit, sample, variance, limit), shares[place])
     return Lean(odds, parts)
+
+
+def _degree_and_distance(pool: Pool, weights: np.ndarray) -> np.ndarray:
+    """Candidates x CRITERIA, with the first left at zero."""
+    rows, parts = pool.candidates, np.zeros((len(pool.candidates), len(CRITERIA)), np.float32)
+    for place, values in enumerate([pool.audience.degree, pool.clusters.distance], 1):
+        if weights[place]:
+            standard = (values[rows] - values[rows].mean()) / (values[rows].std() + 1e-12)
+            parts[:, place] = weights[place] * _relative(np.exp(standard.clip(-FAR, FAR)))
+    return parts
+
+
+def _sharpened(merit: np.ndarray, sample: np.ndarray, variance: np.ndarray, limit: float) -> np.ndarray:
+    """To the highest power at which the `sample`, with its relative `variance`, keeps the inflation within `limit`."""
+    merit = merit.clip(max=min(LARGEST, merit[sample].max()))  # the power is not known to be safe past the sample
+    return merit ** next((p for p in POWERS if np.mean(variance / _odds(merit[sample] ** p)) <= limit), 0)
 
 
 def _odds(merit: np.ndarray, share: float = 1) -> np.ndarray:
@@ -78,7 +88,7 @@ def _relative(values: np.ndarray) -> np.ndarray:
 def _room(pool: Pool, scores: Scores | None, rows: np.ndarray) -> tuple[np.ndarray, float]:
     """The relative variance of the outcomes that the chances bear on, and the inflation that can be afforded."""
     without, offered = QUIETER * np.ones(len(rows)), np.ones(len(rows))
-    if scores and (known := np.array([outcome_variance(pool, scores, rows, arm) for arm in (0, 1)])).any(1).all():
+    if scores and (known := scores.variance[:, rows].astype(float)).any(1).all():
         without, offered = known
     if pool.design.holdout == "paired":
         saved = _saved_by_adjusting(scores, rows) if scores and aim(pool) == "information" else 1

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.acquisition.base import Pool
-from engine.acquisition.belief import outcome_variance, thin
+from engine.acquisition.belief import thin
 from engine.acquisition.doubt import forecasts
 from engine.acquisition.rounds import CEILING
 from engine.models.scores import Scores
@@ -44,7 +44,7 @@ def next_round(pool: Pool, size: int, listed: int, variance: float) -> NextRound
     rows = thin(kept if len(kept) else pool.offers[0].panel, SAMPLE, rng)
     profit, spend, sd = forecasts(design, pool.offers, rows, listed)
 
-    learnt = np.column_stack([_learnt(pool, scores, rows, offered, held, variance) for scores in pool.offers])
+    learnt = np.column_stack([_learnt(scores, rows, offered, held, variance) for scores in pool.offers])
     luck = rng.normal(size=(WORLDS // 2, len(rows), count)).astype(np.float32)
     moved = profit + sd * np.sqrt(learnt) * np.concatenate([luck, -luck])  # mirrored, so that luck alone gains nothing
     best, sent = profit.max(1).clip(0).mean(), offered * count
@@ -54,11 +54,11 @@ def next_round(pool: Pool, size: int, listed: int, variance: float) -> NextRound
     return NextRound(size, max(0.0, float(gain)), float(sent * spend.mean()), float(sent * (best - earned)))
 
 
-def _learnt(pool: Pool, scores: Scores, rows: np.ndarray, offered: float, held: float, variance: float) -> np.ndarray:
+def _learnt(scores: Scores, rows: np.ndarray, offered: float, held: float, variance: float) -> np.ndarray:
     """The share of each customer's uncertainty that the round would remove."""
     draws = scores.draws[np.searchsorted(scores.panel, rows)].astype(float)
     z = (draws - draws.mean(1, keepdims=True)) / np.sqrt(draws.shape[1])
-    without, treated = (outcome_variance(pool, scores, rows, arm) for arm in (0, 1))
+    without, treated = scores.variance[:, rows].astype(float)
     if not (without.all() and treated.all()):
         without = treated = np.full(len(rows), variance)
     precision = offered * held / (treated * held + without * offered + 1e-30) / len(rows)
