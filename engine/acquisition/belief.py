@@ -43,7 +43,7 @@ def believe(pool: Pool, targets: np.ndarray, size: int, rng: np.random.Generator
 
     def from_prior(rows: np.ndarray) -> Belief:
         basis, points, discount = smooth(rows)
-        return _discounted(Belief(basis @ root, np.float32(noise), points), discount)
+        return _discounted(Belief(basis @ root, np.full(len(rows), noise, np.float32), points), discount)
 
     return from_prior
 
