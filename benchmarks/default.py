@@ -4,6 +4,7 @@ Runs are kept in build/default-study. Delete that folder, or raise the method's 
 """
 
 import argparse
+import inspect
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -124,7 +125,7 @@ def main() -> None:
     if unknown := set(names) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")
     for name in names:
-        print(f"\n{PARTS[name].__doc__}\n")
+        print(f"\n{inspect.getdoc(PARTS[name])}\n")
         for number, row in enumerate(PARTS[name]()):
             print(f"| {' | '.join(row)} |", flush=True)
             if number == 0:
