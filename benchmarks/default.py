@@ -20,7 +20,7 @@ from engine.benchmark.summary import interval
 
 PEERS = {"ridge": "Ridge", "boosting": "Boosting", "forest": "Causal forest", "bcf": "Bayesian causal forest"}
 HARDEST = "rotated-threshold", "rotated-product", "rotated-saturating", "wide-mixed", "revenue"
-SEEDS = {"error": 8, "cover": 24, "bias": 200, "labels": 3, "ihdp": 6, "trials": 6}
+SEEDS = {"error": 8, "cover": 24, "bias": 200, "labels": 8, "ihdp": 10, "trials": 6}
 TRIAL_LABELS = 2000
 FEW_BUYERS = ("revenue", 500), ("revenue", 2000), ("big-spenders", 1000), ("big-spenders", 3000)
 Table = Iterator[list[str]]
