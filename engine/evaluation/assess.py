@@ -24,7 +24,7 @@ from engine.evaluation.trial import Trial
 from engine.models.base import Labels
 from engine.models.scores import Scores
 
-VERSION = 12  # raise it when results change, so that cached ones are not served
+VERSION = 13  # raise it when results change, so that cached ones are not served
 PANEL = 10_000  # customers enough to place the cuts of a ranking
 DISCOVERY = 0.45  # about the share of the labels from which segments are found
 TOP = 0.2  # the share whose membership shows whether a ranking has settled

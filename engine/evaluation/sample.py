@@ -15,7 +15,15 @@ effective number of rows in the group:
     Var(m) = (sum over arms of S + max(D, D / 2)) / M^2 x F x design effect x N / (N - parameters fitted)
 
 F allows for the correlation between folds, and the design effect for customers with a row in several rounds. The
-interval is Student's, with the arms' harmonic mean size.
+interval is Student's, with the arms' harmonic mean size and quantile t.
+
+A few offers that met few buyers show both a low mean and a low variance, and a large hold-out does not offset that. So
+on the side to which m is skewed, the variance is taken at the interval's end, as in Wilson's interval:
+
+    (end - m)^2 = t^2 (Var(m) + g |end - m|),    g = A |third cumulant of m| / Var(m)
+    A = |sum(w^3 r^3)| / sum(w^3 |r|^3) x the group's share of the rows
+
+A is near zero for equal arms, whose skews cancel, and for a small group, which P already guards.
 """
 
 from dataclasses import dataclass
@@ -171,7 +179,8 @@ class Sample:
             pooled = np.array([self._pooled_variance(groups, arm) for arm in self._arms]) * scale**2
             variance = self._blended_variance(sandwich, pooled, sizes) / mass**2
             variance *= self._fold_inflation(groups) * self.design_effect * len(self) / max(1, len(self) - self.fitted)
-            return _intervals(mean, variance, sizes)
+            cumulant = self._asymmetry(groups) * self._third_cumulant(groups, signal, mean) / mass**3
+            return _intervals(mean, variance, cumulant, sizes)
 
     @cached_property
     def _arms(self) -> tuple[np.ndarray, np.ndarray]:
@@ -197,6 +206,20 @@ class Sample:
         squares = groups.total(squared * signal**2, parts**2) + mean**2 * groups.total(squared, parts**2)
         return squares - 2 * mean * groups.total(squared * signal, parts * abs(parts))
 
+    def _third_cumulant(self, groups: Groups, signal: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        """sum(w^3 (c s - |c| m)^3), with the cube multiplied out."""
+        weight, parts = self["weight"], groups.parts
+        term, signed, total = weight * weight * weight, parts * parts * parts, np.zeros(len(parts))
+        for factor, by in (-(mean**3), abs(signed)), (3 * mean**2, signed), (-3 * mean, abs(signed)), (1, signed):
+            total, term = total + factor * groups.total(term, by), term * signal
+        return total
+
+    def _asymmetry(self, groups: Groups) -> np.ndarray:
+        """A."""
+        weight, cubes = self["weight"], self._squared_influence * self["weight"] * self["inverse"]
+        share = groups.total(weight, abs(groups.parts)) ** 2 / groups.total(weight, groups.parts**2) / weight.sum()
+        return share * abs(cubes.sum()) / abs(cubes).sum()
+
     def _pooled_variance(self, groups: Groups, arm: np.ndarray) -> np.ndarray:
         """P."""
         return groups.total(arm * self._squared_influence, groups.parts**2) * self.residual_variance
@@ -218,9 +241,11 @@ class Sample:
         return 1 + self.instability * covariance**2 * influence.sum() / groups.total(influence, groups.parts**2)
 
 
-def _intervals(mean: np.ndarray, variance: np.ndarray, sizes: np.ndarray) -> pd.DataFrame:
-    """Student's intervals, endless where an arm has too few rows. `sizes` is arms x groups."""
-    freedom = 4 / (1 / sizes).sum(0) - 2
+def _intervals(mean: np.ndarray, variance: np.ndarray, cumulant: np.ndarray, sizes: np.ndarray) -> pd.DataFrame:
+    """Endless where an arm has too few rows. `sizes` is arms x groups."""
+    t = stdtrit(4 / (1 / sizes).sum(0) - 2, UPPER)
     known = (sizes.min(0) >= LEAST_ROWS - ROUNDING) & np.isfinite(variance)
-    centre, half = np.where(known, mean, 0), np.where(known, stdtrit(freedom, UPPER) * np.sqrt(variance), np.inf)
-    return pd.DataFrame({"value": np.where(known, mean, np.nan), "low": centre - half, "high": centre + half})
+    growth = np.where(variance > 0, t**2 / 2 * cumulant / variance, 0)
+    below, above = (side + np.sqrt(side**2 + t**2 * variance) for side in ((-growth).clip(0), growth.clip(0)))
+    ends = {"low": np.where(known, mean - below, -np.inf), "high": np.where(known, mean + above, np.inf)}
+    return pd.DataFrame({"value": np.where(known, mean, np.nan), **ends})
