@@ -83,7 +83,7 @@ class FromDraws:
     def __init__(self, pool: Pool, scores: Scores, targets: np.ndarray, smooth: Smooth, root: np.ndarray) -> None:
         self.scores, self.smooth = scores, smooth
         self.unit = float(np.sqrt(np.mean(scores.spread[targets].astype(float) ** 2)))
-        draws, basis = self._draws(targets), smooth(targets)[0]
+        draws, basis = scores.factors(targets) / self.unit, smooth(targets)[0]
         self.axes = np.linalg.eigh(draws.T @ draws)[1][:, -RANK:]
         gram = basis.T @ basis + np.eye(basis.shape[1])
         self.slopes = np.linalg.solve(gram, basis.T @ draws @ self.axes).astype(np.float32)
@@ -97,7 +97,7 @@ class FromDraws:
         basis, points, discount = self.smooth(rows)
         factors, in_panel = basis @ self.slopes, np.isin(rows, self.scores.panel)
         factors *= (self.scores.spread[rows] / self.unit / (np.linalg.norm(factors, axis=1) + 1e-12))[:, None]
-        factors[in_panel] = self._draws(rows[in_panel]) @ self.axes
+        factors[in_panel] = self.scores.factors(rows[in_panel]) / self.unit @ self.axes
         baseline = (self.scores.baseline[rows] - self.centre) / self.spread
         likeness = np.column_stack([baseline, points, factors[:, -PAIRED_AXES:]])
         return _discounted(Belief(np.hstack([factors, basis @ self.root]), self._noise(rows), likeness), discount)
@@ -110,10 +110,6 @@ class FromDraws:
 
     def _variance(self, rows: np.ndarray) -> np.ndarray:
         return self.scores.variance[:, rows].mean(0, dtype=float)
-
-    def _draws(self, rows: np.ndarray) -> np.ndarray:
-        draws = self.scores.draws[np.searchsorted(self.scores.panel, rows)]
-        return (draws - draws.mean(1, keepdims=True)) / draws.shape[1] ** 0.5 / self.unit
 
 
 def _discounted(belief: Belief, discount: np.ndarray) -> Belief:

@@ -24,9 +24,8 @@ WON, LOST = re.compile(r"(closed\W*|deal )?won"), re.compile(r"(closed\W*|deal )
 UNDONE = re.compile(r"(wc-|fully[ _])?refunded|returned")
 CREDIT = re.compile(r"refund|return|credit note")
 FIRST_ORDER = np.datetime64("1970-01-02")  # an earlier date is how some system writes a blank
-SAME_VISIT = np.timedelta64(
-    1, "h"
-)  # a negative line so soon after the sale is a discount or a correction, not a return
+# A negative line so soon after the sale is a discount or a correction, not a return.
+SAME_VISIT = np.timedelta64(1, "h")
 
 Columns = dict[str, pd.Series]  # by role
 

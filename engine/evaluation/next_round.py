@@ -56,8 +56,7 @@ def next_round(pool: Pool, size: int, listed: int, variance: float) -> NextRound
 
 def _learnt(scores: Scores, rows: np.ndarray, offered: float, held: float, variance: float) -> np.ndarray:
     """The share of each customer's uncertainty that the round would remove."""
-    draws = scores.draws[np.searchsorted(scores.panel, rows)].astype(float)
-    z = (draws - draws.mean(1, keepdims=True)) / np.sqrt(draws.shape[1])
+    z = scores.factors(rows).astype(float)
     without, treated = scores.variance[:, rows].astype(float)
     if not (without.all() and treated.all()):
         without = treated = np.full(len(rows), variance)

@@ -21,7 +21,7 @@ from engine.intake.files import Source, Table, open_table
 from engine.intake.recorded import finish
 from engine.intake.result_columns import column_of, earlier_columns
 from engine.store.state import Round
-from engine.tables.cells import Question, pick, sample, words
+from engine.tables.cells import Question, pick, sample, spread, words
 from engine.tables.numbers import currency_of, parse_numbers, require_numbers
 
 UNTELLING = ("outcome", "result", "response", "target", "value", "y")  # headers that could be any outcome's
@@ -95,7 +95,7 @@ def record(
 
 def _in_rounds(now: Snapshot, rounds: list[Round], rows: np.ndarray) -> np.ndarray:
     """Which of these rows are of a customer in the rounds. Row -1 is not."""
-    return np.append(members(now, rounds), False)[rows]
+    return spread(members(now, rounds), rows, False)
 
 
 def _headers(

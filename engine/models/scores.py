@@ -32,6 +32,11 @@ class Scores:
     def calibrated(self) -> bool:
         return bool(np.isfinite(self.low[:1]).any())
 
+    def factors(self, rows: np.ndarray) -> np.ndarray:
+        """The draws of these rows of the panel, scaled so that two rows' dot product is their effects' covariance."""
+        draws = self.draws[np.searchsorted(self.panel, rows)]
+        return (draws - draws.mean(1, keepdims=True)) / draws.shape[1] ** 0.5
+
 
 def score(fit: Fit, customers: int, seed: int) -> Scores:
     values = np.full((8, customers), np.nan, np.float32)
